@@ -66,5 +66,15 @@ def test_a_changed_value_is_named_although_no_run_can_vouch_for_it(branch):
     branch.commit()
     branch.git("branch", "--force", "main")
     branch.configure(values={"pod_version": "2"})
-    gate(branch).expect(0, "'values.pod_version'")
+    ran = gate(branch).expect(0, "'values.pod_version'", "an overlay does not carry", "untried")
+    assert "affects no DAG" not in ran.output
     branch.run("impact", "--base", "main").expect(0, "`values.pod_version`", "No DAG's own files change")
+
+
+def test_a_dag_that_is_no_longer_hidden_is_named_although_no_run_is_asked_of_it(branch):
+    shown = (branch.root / ".airflowignore").read_text()
+    branch.configure(teams={"finance": {"gate": True}, "marketing": {}})
+    branch.commit({".airflowignore": f"{shown}finance_b.py\n"})
+    branch.git("branch", "--force", "main")
+    ran = gate(branch.write({".airflowignore": shown})).expect(0, "No run is asked of 'finance_b'", "untried")
+    assert "affects no DAG" not in ran.output

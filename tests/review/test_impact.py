@@ -1,5 +1,6 @@
 import pytest
 
+from tests.support.library import add_library, team_dag
 from tests.support.repo import ECHO, dag, query, wait
 
 TWO_TASKS = f"{query('a.sql', repr('finance_lake'))}\nBashOperator(task_id='after', bash_command='true')"
@@ -81,3 +82,47 @@ def test_a_repository_in_a_subfolder_or_new_to_dagyard_works(repo):
     repo.commit({"airflow/dagyard.yaml": None})
     inner.configure()
     assert "2 DAGs affected" in impact(inner)
+
+
+def test_a_dag_that_is_no_longer_hidden_is_added(branch):
+    shown = (branch.root / ".airflowignore").read_text()
+    branch.commit({".airflowignore": f"{shown}risk_idle.py\n"})
+    branch.git("branch", "--force", "main")
+    assert "| `risk_idle` | `risk` | added | `.airflowignore` |" in impact(branch.write({".airflowignore": shown}))
+
+
+def test_a_new_time_zone_shows_the_schedules_that_it_moves(repo):
+    add_library(repo)
+    repo.commit(team_dag("finance_a", ECHO), dag("finance_plain"))
+    repo.configure(timezone="Europe/Rome")
+    text = impact(repo)
+    assert "1 DAG affected" in text and "| `finance_a` | `finance` | changed | `dagyard.yaml` |" in text
+    assert "schedule: `0 6 * * * UTC` becomes `0 6 * * * Europe/Rome`" in text
+
+
+def test_an_unchanged_submodule_affects_no_dag(repo, tmp_path_factory):
+    inner = type(repo)(tmp_path_factory.mktemp("sql"))
+    inner.commit({"a.sql": "SELECT 1"})
+    repo.commit(dag("finance_a", query("sql/a.sql")), {"data/finance/keep": ""})
+    repo.git("-c", "protocol.file.allow=always", "submodule", "add", inner.root, "data/finance/sql")
+    repo.commit()
+    assert "No DAG is affected" in impact(repo)
+    changed = impact(repo.write({"data/finance/sql/a.sql": "SELECT 2"}))
+    assert "| `finance_a` | `finance` | changed | `data/finance/sql/a.sql` |" in changed
+
+
+def test_a_link_changes_with_its_target(branch):
+    branch.write({"data/finance/a.sql": None, "sql/a.sql": "SELECT 1"})
+    (branch.root / "data/finance/a.sql").symlink_to("../../sql/a.sql")
+    branch.commit()
+    branch.git("branch", "--force", "main")
+    assert "No DAG is affected" in impact(branch)
+    assert "| `finance_a` | `finance` | changed |" in impact(branch.write({"sql/a.sql": "SELECT 2"}))
+
+
+def test_a_new_team_shows_the_dags_that_it_takes_over(repo):
+    repo.configure(teams={"data": {}})
+    repo.commit(dag("data_science_a"), dag("data_b"))
+    repo.configure(teams={"data": {}, "data_science": {}})
+    text = impact(repo)
+    assert "1 DAG affected" in text and "owner: `data` becomes `data_science`" in text

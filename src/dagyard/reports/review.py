@@ -78,7 +78,7 @@ def _code(text: str) -> str:
 
 
 def gate_report(result: GateResult, environment: str, base: str) -> str:
-    lines = [*finding_lines(result.errors), *(f"note: {printable(note)}" for note in result.notes)]
+    lines = [*finding_lines(result.errors), *(f"note: {printable(note)}" for note in result.untried)]
     for each in result.evidence:
         dag_id = each.dag.facts.id
         if each.run:
@@ -102,6 +102,9 @@ def _conclusion(result: GateResult, environment: str) -> str:
         return style("The runs did not finish in time. Run the gate again when they have.", fg="red")
     if result.exit_status:
         return style(f"The gate is shut: not every DAG has succeeded in {environment} with this content.", fg="red")
+    if result.untried:
+        tried = f"{dags} succeeded in {environment}" if result.required else "it asks for no run"
+        return style(f"The gate is open: {tried}. What the notes name is untried.", fg="yellow")
     if not result.required:
         return "The gate is open: the change affects no DAG of a team that has it switched on, and no canary."
     return style(f"The gate is open: {dags} succeeded in {environment} with this content.", fg="green")

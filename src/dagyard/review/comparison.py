@@ -1,15 +1,18 @@
 """The checkout beside the commit that it branched from."""
 
 from dataclasses import dataclass
+from functools import cached_property
 
 from dagyard.checking.verdict import Verdict, check
 from dagyard.facts.gather import Gatherer
 from dagyard.facts.model import Dag, Facts
 from dagyard.repository import git
 from dagyard.repository.checkout import Checkout
+from dagyard.repository.earlier import checkout_at
+from dagyard.repository.layout import IGNORE_FILE
 from dagyard.repository.settings import Settings
 from dagyard.repository.settings_file import SETTINGS_FILE
-from dagyard.repository.tree import differing_keys
+from dagyard.repository.tree import Tree, differing_keys
 
 
 @dataclass
@@ -36,9 +39,20 @@ class Comparison:
         needed_before = self.before.needs.get(key, set()) if self.before else set()
         return self.changed_keys & (self.after.needs[key] | needed_before)
 
-    @property
+    @cached_property
     def affected(self) -> list[Dag]:
         return [dag for dag in self.after.dags if self.causes(dag.file.key)]
+
+    @cached_property
+    def dags_before(self) -> dict[str, Dag]:
+        return {dag.facts.id: dag for dag in self.before.dags} if self.before else {}
+
+    @property
+    def indirect_causes(self) -> list[str]:
+        """The changed paths that can make a DAG appear, or load differently, though it needs none of them."""
+        keys = [key for key in self.changed_keys if key.endswith(f"/{IGNORE_FILE}")]
+        has_other_settings = not self.before or self.before.settings != self.after.settings
+        return sorted(map(self.after.tree.path_of, keys)) + [SETTINGS_FILE] * has_other_settings
 
 
 def _library_settings(settings: Settings) -> dict[str, str]:
@@ -51,10 +65,19 @@ def _library_settings(settings: Settings) -> dict[str, str]:
 
 def compare(checkout: Checkout, base: str) -> Comparison:
     commit = git.merge_base(checkout.root, base)
-    with Gatherer() as gatherer, git.exported(checkout.root, commit) as folder:
+    with Gatherer() as gatherer:
         verdict = check(checkout, gatherer)
-        # The gatherer remembers the first answer, so only what differs is loaded again.
-        before = gatherer.gather(Checkout.open(folder)) if (folder / SETTINGS_FILE).exists() else None
-        # Large files are hashed on demand, so this must happen while the export is still there.
-        changed_keys = differing_keys(before.tree.digests() if before else {}, verdict.facts.tree.digests())
+        tree = verdict.facts.tree
+        with checkout_at(commit, checkout.settings, tree) as earlier:
+            if not earlier:
+                return Comparison(verdict, None, set(tree.files))
+            # The gatherer remembers the first answer, so only what differs is loaded again.
+            before = gatherer.gather(earlier)
+            # Large files are hashed on demand, so this must happen while they are still there.
+            changed_keys = differing_keys(_own_digests(before.tree, tree), _own_digests(tree, before.tree))
     return Comparison(verdict, before, changed_keys)
+
+
+def _own_digests(tree: Tree, other: Tree) -> dict[str, str]:
+    """A file that both trees share cannot differ, and may be large."""
+    return {key: file.digest for key, file in tree.files.items() if file is not other.files.get(key)}

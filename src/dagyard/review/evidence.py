@@ -1,15 +1,16 @@
 """Whether a DAG has really run, with exactly this content, in an environment."""
 
 from dataclasses import dataclass, field
-from datetime import datetime
+from datetime import UTC, datetime
 
 from dagyard.core.conventions import DRY_RUN
 from dagyard.environment.rest import AirflowApi
 from dagyard.environment.runs import Run, runs_since, task_runs
 from dagyard.facts.model import Dag, Facts
-from dagyard.release.state import BucketState, now
+from dagyard.release.state import BucketState
 
 _RUNS_EXAMINED = 20
+_FOR_EVER = datetime.max.replace(tzinfo=UTC)
 
 Period = tuple[datetime, datetime]
 
@@ -35,12 +36,8 @@ def loaded_periods(dag: Dag, facts: Facts, state: BucketState) -> tuple[list[Per
             state.digest(need) == facts.tree.files[need].digest for need in facts.needs[key]
         ):
             # A file that was edited by hand and put back vouches only for the time since.
-            periods.append(
-                (
-                    max(proof.since, *(state.objects[need].updated for need in facts.needs[key])),
-                    datetime.max.replace(tzinfo=now().tzinfo),
-                )
-            )
+            since = max(proof.since, *(state.objects[need].updated for need in facts.needs[key]))
+            periods.append((since, _FOR_EVER))
             is_loaded = True
     return periods, is_loaded
 

@@ -11,16 +11,16 @@ import msgspec
 
 from dagyard.checking.findings import Finding
 from dagyard.core.generated import digest_of
-from dagyard.core.ownership import SHARED
 from dagyard.environment import runs
 from dagyard.environment.airflow import Airflow, Environment
 from dagyard.environment.bucket import ABSENT
-from dagyard.errors import CouldNotFindOut, Refused, WrongUsage, suggestion
+from dagyard.errors import CouldNotFindOut, Refused, WrongUsage
 from dagyard.facts.model import Dag
 from dagyard.release.state import BucketState, now
 from dagyard.repository.git import current_commit
 from dagyard.review.comparison import Comparison
 from dagyard.review.evidence import Evidence, find_evidence
+from dagyard.review.requirements import errors_of_change, required_dags, untried
 from dagyard.words import listing
 
 BYPASSES = "dagyard/bypasses/"
@@ -35,11 +35,12 @@ class GateRequest:
 
 @dataclass
 class GateResult:
-    required: list[Dag]
-    errors: list[Finding]
+    required: list[Dag] = field(default_factory=list)
+    errors: list[Finding] = field(default_factory=list)
     evidence: list[Evidence] = field(default_factory=list)
     pages: dict[str, str] = field(default_factory=dict)
-    notes: list[str] = field(default_factory=list)
+    untried: list[str] = field(default_factory=list)
+    """What the change holds that no required run would try."""
     bypass_record: str | None = None
     timed_out: bool = False
 
@@ -56,8 +57,11 @@ def gate(
     request: GateRequest,
     progress: Callable[[str], None],
 ) -> GateResult:
-    result = _requirements(comparison)
-    if result.errors or not result.required:
+    if errors := errors_of_change(comparison):
+        return GateResult(errors=errors)
+    required = required_dags(comparison)
+    result = GateResult(required, untried=list(untried(comparison, required)))
+    if not required:
         return result
     environment = open_environment()
     if request.bypass:
@@ -83,40 +87,6 @@ def gate(
                 raise WrongUsage(f"--trigger needs a Composer test environment, and {environment.name} is not one.")
             result.timed_out = not _run_and_wait(airflow, lacking, request.timeout, progress)
             result.evidence = look()
-    return result
-
-
-def _requirements(comparison: Comparison) -> GateResult:
-    facts = comparison.after
-    settings, tree = facts.settings, facts.tree
-    gated = {team for team in settings.teams if settings.teams[team].gate}
-    required = [
-        dag
-        for dag in comparison.affected
-        if dag.file.owner in gated
-        and any(tree.owner_of(key) == dag.file.owner for key in comparison.causes(dag.file.key))
-    ]
-    touched = {
-        need for key, needs in facts.needs.items() if comparison.causes(key) for need in needs
-    } | comparison.changed_keys
-    result = GateResult(required, [finding for finding in comparison.verdict.errors if finding.key in touched])
-    if changed := comparison.changed_library_settings:
-        result.notes.append(f"No run can vouch for the change to {listing(changed)}. Try a DAG that uses it.")
-    shared_changes = {key for key in comparison.changed_keys if tree.owner_of(key) == SHARED}
-    if shared_changes and not result.errors:
-        for dag_id in settings.canaries:
-            if dag_id not in facts.dags_by_id:
-                raise WrongUsage(
-                    f"dagyard.yaml: the canary '{dag_id}' is not a DAG that loads. "
-                    f"{suggestion(dag_id, facts.dags_by_id)}"
-                )
-        canaries = [facts.dags_by_id[dag_id] for dag_id in settings.canaries]
-        result.required = list(dict.fromkeys([*required, *canaries]))
-        covered = {key for dag in result.required for key in comparison.causes(dag.file.key)}
-        if untried := sorted(shared_changes & facts.needed - covered):
-            result.notes.append(
-                f"No canary uses {listing(map(tree.path_of, untried))}. Name one under 'canaries' in dagyard.yaml."
-            )
     return result
 
 

@@ -1,5 +1,6 @@
 """What a change does to the DAGs, for its reviewers."""
 
+from collections import defaultdict
 from dataclasses import dataclass, field
 from datetime import date
 
@@ -40,47 +41,60 @@ class Impact:
 
 
 def impact_of(comparison: Comparison, today: date) -> Impact:
-    after = comparison.after
-    old = {dag.facts.id: dag for dag in comparison.before.dags} if comparison.before else {}
-    failed = [each.file for each in after.candidates if each.is_parsed and each.facts.failure]
+    after, old = comparison.after, comparison.dags_before
+    failed = {each.file.key: each.file.path for each in after.candidates if each.is_parsed and each.facts.failure}
     present = {dag.facts.id for dag in after.dags}
-    gone = {
-        dag_id: dag
-        for dag_id, dag in old.items()
-        if dag_id not in present and dag.file.key not in {file.key for file in failed}
-    }
-    impacts = []
-    for dag in comparison.affected:
-        former = old.get(dag.facts.id) or _take_former_self(dag, gone)
-        is_renamed = former is not None and former.facts.id != dag.facts.id
-        impact = DagImpact(dag.facts.id, dag.file.owner, "renamed" if is_renamed else "changed" if former else "added")
-        impact.causes = sorted(map(after.tree.path_of, comparison.causes(dag.file.key)))
-        impact.former_id = former.facts.id if former and is_renamed else None
-        impact.differences = _differences(former, dag) if former else []
-        _add_catch_up(impact, dag, None if is_renamed else former, today)
-        impacts.append(impact)
-    impacts += [DagImpact(dag_id, dag.file.owner, "removed") for dag_id, dag in gone.items()]
+    gone = {dag_id: dag for dag_id, dag in old.items() if dag_id not in present and dag.file.key not in failed}
+    causes = {dag: sorted(map(after.tree.path_of, comparison.causes(dag.file.key))) for dag in comparison.affected}
+    causes |= dict.fromkeys(indirectly_changed(comparison), comparison.indirect_causes)
+    renamed = _former_selves([dag for dag in causes if dag.facts.id not in old], gone)
+    impacts = [_impact(dag, old.get(dag.facts.id) or renamed.get(dag), causes[dag], today) for dag in causes]
+    removed = gone.keys() - {former.facts.id for former in renamed.values()}
+    impacts += [DagImpact(dag_id, gone[dag_id].file.owner, "removed") for dag_id in removed]
     dependants = _dependants(after)
     for impact in impacts:
         impact.dependants = [*dependants.get(impact.id, ()), *dependants.get(impact.former_id or "", ())]
-    unloadable = [
-        file.path
-        for file in failed
-        if comparison.causes(file.key) or any(dag.file.key == file.key for dag in old.values())
-    ]
+    had_dags = {dag.file.key for dag in old.values()}
+    unloadable = [path for key, path in failed.items() if key in had_dags or comparison.causes(key)]
     return Impact(
         sorted(impacts, key=lambda each: (each.owner, each.id)), unloadable, comparison.changed_library_settings
     )
 
 
-def _take_former_self(dag: Dag, gone: dict[str, Dag]) -> Dag | None:
-    """A DAG that went as this one came, with the same tasks and schedule."""
-    same = (
-        dag_id
-        for dag_id, other in gone.items()
-        if _task_ids(other) == _task_ids(dag) and other.facts.schedule == dag.facts.schedule
-    )
-    return gone.pop(next(same, ""), None)
+def indirectly_changed(comparison: Comparison) -> list[Dag]:
+    """DAGs that are new or load differently, though none of their files has changed."""
+    affected, old = set(comparison.affected), comparison.dags_before
+    return [dag for dag in comparison.after.dags if dag not in affected and _differs(dag, old.get(dag.facts.id))]
+
+
+def _differs(dag: Dag, former: Dag | None) -> bool:
+    if former is None:
+        return True
+    # Nearly all DAGs are the very same record, from the cache.
+    is_same = former.facts is dag.facts and former.file.owner == dag.file.owner
+    return not is_same and bool(_differences(former, dag))
+
+
+def _impact(dag: Dag, former: Dag | None, causes: list[str], today: date) -> DagImpact:
+    is_renamed = former is not None and former.facts.id != dag.facts.id
+    kind = "renamed" if is_renamed else "changed" if former else "added"
+    impact = DagImpact(dag.facts.id, dag.file.owner, kind, causes)
+    impact.former_id = former.facts.id if former and is_renamed else None
+    impact.differences = _differences(former, dag) if former else []
+    _add_catch_up(impact, dag, None if is_renamed else former, today)
+    return impact
+
+
+def _former_selves(new: list[Dag], gone: dict[str, Dag]) -> dict[Dag, Dag]:
+    """For a new DAG, one that went as it came, with the same tasks and schedule."""
+    alike = defaultdict(list)
+    for dag in reversed(gone.values()):
+        alike[_shape(dag)].append(dag)
+    return {dag: same.pop() for dag in new if (same := alike[_shape(dag)])}
+
+
+def _shape(dag: Dag) -> tuple[frozenset[str], Schedule | None]:
+    return frozenset(_task_ids(dag)), dag.facts.schedule
 
 
 def _task_ids(dag: Dag) -> set[str]:
@@ -128,8 +142,7 @@ def _add_catch_up(impact: DagImpact, dag: Dag, former: Dag | None, today: date) 
 
 
 def _dependants(facts: Facts) -> dict[str, list[Dag]]:
-    found: dict[str, list[Dag]] = {}
-    for dag, _, link in facts.links:
-        if dag not in found.setdefault(link.dag, []):
-            found[link.dag].append(dag)
+    found = defaultdict(list)
+    for target, dag in dict.fromkeys((link.dag, dag) for dag, _, link in facts.links):
+        found[target].append(dag)
     return found
