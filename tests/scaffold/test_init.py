@@ -183,3 +183,12 @@ def test_an_upgrade_replaces_only_what_git_can_bring_back(folder):
     folder.run("upgrade", "--from", "git@gitlab.example.invalid:platform/dagyard.git@v2").expect(0)
     assert "git+ssh://git@gitlab.example.invalid/platform/dagyard.git@v2" in folder.text("requirements-dagyard.txt")
     folder.run("upgrade").expect(2, "--from")
+
+
+def test_an_upgrade_keeps_a_library_that_was_never_dagyards(folder):
+    own = {"resources/shared/alerts.py": b"OURS = 1\n"}
+    folder.write(dag("finance_a"), own).run("init", ".").expect(0, "Left out the shared library")
+    before = folder.files()
+    folder.commit({"resources/shared/core/words.py": "old"})
+    folder.run("upgrade").expect(0, "Upgraded 1 file", "'resources/shared/alerts.py'")
+    assert folder.files() == before

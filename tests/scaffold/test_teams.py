@@ -97,3 +97,25 @@ def test_a_team_retires_once_nobody_needs_it_and_nothing_is_lost(folder):
     assert (list(settings.teams), settings.canaries, settings.local_connections) == (["finance"], ["finance_a"], {})
     report = folder.check("--static")
     assert report.ids == ["finance_a"] and not report.of(severity="error")
+
+
+def test_retiring_names_no_waiver_of_a_team_with_a_longer_name(folder):
+    waivers = "".join(
+        f"  - {{rule: lint, path: data/{team}/*.sql, reason: Old}}\n" for team in ("data", "data_science")
+    )
+    settings = SETTINGS.replace("  finance: {}\n", "  data_science: {}\n") + f"waivers:\n{waivers}"
+    folder.write({"dagyard.yaml": settings, "data/data/a.sql": "", "data/data_science/a.sql": ""})
+    folder.run("team", "remove", "data").expect(0, "Delete the waivers for 'data/data/*.sql', unless")
+
+
+def test_a_team_named_like_a_deployed_folder_takes_only_its_own_files(folder):
+    files = {"dagyard.yaml": SETTINGS + "folders: {dags: .}\n", "data/data/a.sql": "", "data/finance/a.sql": ""}
+    folder.write(files).run("team", "remove", "data", "--yes").expect(0)
+    assert [path for path in folder.files() if path.endswith(".sql")] == ["data/finance/a.sql"]
+
+
+def test_dags_in_the_root_can_go_to_composer_or_a_bucket(folder):
+    settings = SETTINGS + "folders: {dags: .}\nenvironments:\n  test: "
+    for target in ("composer: projects/p/locations/l/environments/e", "bucket: 'gs://name'"):
+        folder.write({"dagyard.yaml": f"{settings}{{{target}}}\n"}).run("codeowners").expect(0)
+    folder.write({"dagyard.yaml": settings + "{bucket: out}\n"}).run("codeowners").expect(2, "over the sources")

@@ -6,6 +6,7 @@ from pathlib import Path
 import msgspec
 
 from dagyard.core.generated import digest_of
+from dagyard.core.ownership import owner_of
 from dagyard.repository.checkout import STATE_FOLDER, Checkout
 
 
@@ -39,4 +40,4 @@ def dag_ids(checkout: Checkout) -> list[str]:
 
 
 def _own_name(path: Path, checkout: Checkout) -> set[str]:
-    return {path.stem} if checkout.settings.ownership().owner_of(path.stem) else set()
+    return {path.stem} if owner_of(path.stem, checkout.settings.teams) else set()

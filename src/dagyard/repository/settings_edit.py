@@ -64,10 +64,7 @@ class SettingsText:
         return self._text.encode(self._encoding)
 
     def save(self, root: Path) -> None:
-        path = (root / SETTINGS_FILE).resolve()
-        mode = path.stat().st_mode
-        write_atomically(path, self.content)
-        path.chmod(mode)
+        write_atomically(root / SETTINGS_FILE, self.content)
 
     def replace(self, key: str, value: str) -> None:
         """For a top-level key that is there, with a single value."""

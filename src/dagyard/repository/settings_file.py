@@ -87,7 +87,6 @@ def _team_problems(settings: Settings) -> Iterator[Problem]:
 
 
 def _environment_problems(settings: Settings) -> Iterator[Problem]:
-    folders = settings.folders
     for name, environment in settings.environments.items():
         place = ("environments", name)
         targets = [target for target in (environment.composer, environment.local, environment.bucket) if target]
@@ -100,11 +99,13 @@ def _environment_problems(settings: Settings) -> Iterator[Problem]:
             yield place, f"environment '{name}' needs exactly one of 'composer', 'local' and 'bucket'."
         elif "://" in targets[0] and not _BUCKET.fullmatch(environment.bucket or ""):
             yield place, f"'{targets[0]}' is neither a folder nor a bucket. Write a bucket as gs://name, with no path."
-        elif PurePosixPath(targets[0]) == PurePosixPath() or any(
-            PurePosixPath(targets[0]).is_relative_to(source) and not targets[0].startswith(".dagyard/")
-            for source in (folders.dags, folders.data, *folders.resources)
-        ):
+        elif not environment.composer and "://" not in targets[0] and _is_among_sources(targets[0], settings.folders):
             yield place, f"environment '{name}' would be written over the sources. Use .dagyard/{name}."
+
+
+def _is_among_sources(target: str, folders: Folders) -> bool:
+    path, sources = PurePosixPath(target), (folders.dags, folders.data, *folders.resources)
+    return path == PurePosixPath() or (not target.startswith(".dagyard/") and any(map(path.is_relative_to, sources)))
 
 
 def _folder_problems(settings: Settings) -> Iterator[Problem]:

@@ -25,7 +25,7 @@ from dagyard.repository.tree import Tree
 from dagyard.scaffold.choices import DEFAULT, PLAIN
 from dagyard.scaffold.outcome import Outcome, filled, write_new
 from dagyard.scaffold.teams import add_warehouse, team_folders, warehouse_of
-from dagyard.scaffold.template import LIBRARY, Entry
+from dagyard.scaffold.template import LIBRARY, LIBRARY_MARK, Entry
 
 _NAME = re.compile(r"[A-Za-z][A-Za-z0-9_-]{0,99}")
 _SQL = {
@@ -105,7 +105,7 @@ def _require_unused(checkout: Checkout, tree: Tree, dag_id: str) -> None:
 
 def _pattern(chosen: str | None, tree: Tree, outcome: Outcome) -> str:
     factory = tree.files.get(f"dags/{LIBRARY}/dags.py")
-    if chosen == PLAIN or (factory and b"# dagyard: library" in factory.read()):
+    if chosen == PLAIN or (factory and LIBRARY_MARK in factory.read()):
         return chosen or DEFAULT
     lack = f"This repository lacks Dagyard's shared library, which `dagyard init .` adds to {LIBRARY}/."
     if chosen:

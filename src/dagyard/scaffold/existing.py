@@ -8,7 +8,7 @@ from packaging.utils import canonicalize_name
 from dagyard.repository.layout import IGNORE_FILE
 from dagyard.repository.settings import Folders
 from dagyard.scaffold.outcome import Outcome, is_taken
-from dagyard.scaffold.template import LIBRARY, Entry, Files, within
+from dagyard.scaffold.template import LIBRARY, Entry, Files, within, without_library
 from dagyard.scaffold.tool_source import TOOL_REQUIREMENTS
 from dagyard.words import listing
 
@@ -29,8 +29,7 @@ def missing_files(root: Path, files: Files, folders: Folders, outcome: Outcome) 
     own = [path for path, entry in files.items() if is_taken(root, path) and not _holds(root / path, entry)]
     left_out = {name for name in _OTHER_PLACES if _other_place(root, name)}
     if clashes := [path for path in own if path.startswith(f"{LIBRARY}/") and path != f"{LIBRARY}/__init__.py"]:
-        # Half of one library and half of another would load as neither.
-        left_out |= within(files, LIBRARY).keys() - within(files, f"{LIBRARY}/core").keys()
+        files = without_library(files)
         outcome.notes.append(
             f"Left out the shared library, because yours differs in {listing(clashes)}. If that is an older "
             "Dagyard's, run `dagyard upgrade`. Otherwise rename them and run init again, or write plain DAGs."

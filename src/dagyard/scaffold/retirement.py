@@ -16,7 +16,7 @@ from dagyard.repository.settings_edit import SettingsText
 from dagyard.repository.settings_file import SETTINGS_FILE
 from dagyard.scaffold.outcome import Outcome, is_taken, write_new
 from dagyard.scaffold.teams import best_facts, channels_of, connections_by_file, refresh_codeowners, team_folders
-from dagyard.scaffold.template import Entry
+from dagyard.scaffold.template import Entry, is_within
 from dagyard.words import listing
 
 _VERBS = {"wait": "waits for", "trigger": "triggers", "marker": "marks"}
@@ -45,7 +45,13 @@ def holdings_of(checkout: Checkout, team: str) -> Holdings:
         if each.file.team == team and each.facts.failure
     ]
     names = {connection for _, connection in connections_by_file(facts)} | settings.local_connections.keys()
-    folders = [folder for folder in team_folders(settings, team).values() if os.path.lexists(checkout.root / folder)]
+    folders = [
+        folder
+        for folder in team_folders(settings, team).values()
+        # Where the root is the DAG folder, data/ is not team `data`'s.
+        if os.path.lexists(checkout.root / folder)
+        and not any(is_within(source, [folder]) for source in facts.tree.layout.sources)
+    ]
     inside = tuple(f"{folder}/" for folder in folders)
     files = [file.path for file in facts.tree.files.values() if file.team == team and not file.path.startswith(inside)]
     connections = sorted(name for name in names if _is_its_own(name, team, settings))
@@ -125,11 +131,10 @@ def _destination(checkout: Checkout, holdings: Holdings) -> str:
 
 def _afterwards(settings: Settings, holdings: Holdings) -> list[str]:
     team, steps = holdings.team, []
-    own = tuple(holdings.paths)
     waived = [
         waiver.path
         for waiver in settings.waivers
-        if waiver.path.startswith(own) or any(fnmatchcase(path, waiver.path) for path in own)
+        if is_within(waiver.path, holdings.paths) or any(fnmatchcase(path, waiver.path) for path in holdings.paths)
     ]
     steps += [f"Delete the waivers for {listing(waived)}, unless others need them."] if waived else []
     steps += [

@@ -6,7 +6,7 @@ The build runs this file by its path, so it imports nothing else of the tool.
 import io
 import stat
 import zipfile
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import NamedTuple
 
@@ -15,6 +15,7 @@ from pathspec import GitIgnoreSpec
 PACKED = Path(__file__).resolve().with_name("template.zip")
 
 LIBRARY = "resources/shared"
+LIBRARY_MARK = b"# dagyard: library"
 MACHINERY = (
     *(LIBRARY, "ci", "constraints", "docs", "infrastructure/modules", "policy"),
     *("scripts/pin", "scripts/pipeline", "scripts/setup", "scripts/uv"),
@@ -52,7 +53,17 @@ def packed_template() -> bytes:
 
 
 def within(files: Files, *places: str) -> Files:
-    return {path: entry for path, entry in files.items() if _is_within(path, places)}
+    return {path: entry for path, entry in files.items() if is_within(path, places)}
+
+
+def is_within(path: str, places: Iterable[str]) -> bool:
+    return any(f"{path}/".startswith(f"{place}/") for place in places)
+
+
+def without_library(files: Files) -> Files:
+    """For a repository with a library of its own: half of one and half of another would load as neither."""
+    left_out = within(files, LIBRARY).keys() - within(files, f"{LIBRARY}/core").keys()
+    return {path: entry for path, entry in files.items() if path not in left_out}
 
 
 def entry_at(path: Path) -> Entry:
@@ -69,10 +80,6 @@ def zipped(files: Files) -> bytes:
     return buffer.getvalue()
 
 
-def _is_within(path: str, places: tuple[str, ...]) -> bool:
-    return any(f"{path}/".startswith(f"{place}/") for place in places)
-
-
 def _kept_by_git(root: Path, folder: Path, ignored: list[tuple[Path, GitIgnoreSpec]]) -> Iterator[str]:
     """Without asking git, because a downloaded archive of the source is no repository."""
     if (own := folder / ".gitignore").is_file():
@@ -80,6 +87,6 @@ def _kept_by_git(root: Path, folder: Path, ignored: list[tuple[Path, GitIgnoreSp
     places = (*MACHINERY, *CONFIGURATION, *EXAMPLES)
     for child in sorted(folder.iterdir()):
         path, is_folder = child.relative_to(root).as_posix(), child.is_dir()
-        is_wanted = _is_within(path, places) or any(place.startswith(f"{path}/") for place in places)
+        is_wanted = is_within(path, places) or any(place.startswith(f"{path}/") for place in places)
         if is_wanted and not any(spec.match_file(f"{child.relative_to(at)}{'/' * is_folder}") for at, spec in ignored):
             yield from _kept_by_git(root, child, ignored) if is_folder else [path]

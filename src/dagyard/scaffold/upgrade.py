@@ -6,7 +6,17 @@ from dagyard.errors import Refused, WrongUsage
 from dagyard.repository.git import changed_paths, current_commit, ignored_paths
 from dagyard.scaffold.outcome import Outcome, write
 from dagyard.scaffold.schema import SCHEMA_FILE, schema_text
-from dagyard.scaffold.template import MACHINERY, Entry, entry_at, template, within
+from dagyard.scaffold.template import (
+    LIBRARY,
+    LIBRARY_MARK,
+    MACHINERY,
+    Entry,
+    Files,
+    entry_at,
+    template,
+    within,
+    without_library,
+)
 from dagyard.scaffold.tool_source import TOOL_LINE, TOOL_REQUIREMENTS, tool_source, with_tool_line
 from dagyard.words import count, listing
 
@@ -25,9 +35,16 @@ def upgrade(root: Path, git_url: str | None) -> Outcome:
     wanted[TOOL_REQUIREMENTS] = Entry(with_tool_line(requirements, line))
     old_wheels = {f"vendor/{path.name}" for path in root.glob("vendor/dagyard-*.whl")} - wanted.keys()
     there = {path: entry_at(root / path) for path in wanted if (root / path).exists()}
+    notes = []
+    if own := _own_modules(there, wanted):
+        wanted = without_library(wanted)
+        notes.append(
+            f"Left out the shared library, because {listing(own)} would be lost. A module of Dagyard's has the line "
+            f"`{LIBRARY_MARK.decode()}`. Rename yours to get the library."
+        )
     changes = {path: entry for path, entry in wanted.items() if there.get(path) != entry}
     if not changes and not old_wheels:
-        return Outcome("The repository already has this version.")
+        return Outcome("The repository already has this version.", notes=notes)
     _require_in_git(root, (changes.keys() & there.keys()) | old_wheels)
     for path, entry in changes.items():
         write(root / path, entry)
@@ -37,7 +54,16 @@ def upgrade(root: Path, git_url: str | None) -> Outcome:
         "git diff  # restore what you had changed in these files yourself",
         "scripts/pin && scripts/pipeline && scripts/test",
     ]
-    return Outcome(f"Upgraded {count(len(changes), 'file')}.", list(changes), steps=steps)
+    return Outcome(f"Upgraded {count(len(changes), 'file')}.", list(changes), notes, steps)
+
+
+def _own_modules(there: Files, wanted: Files) -> list[str]:
+    """Those that only share their name with a module of the library."""
+    return [
+        path
+        for path, entry in within(there, LIBRARY).items()
+        if LIBRARY_MARK in wanted[path].content and LIBRARY_MARK not in entry.content and "/core/" not in path
+    ]
 
 
 def _require_in_git(root: Path, paths: set[str]) -> None:
