@@ -6,7 +6,7 @@ from pathlib import Path
 
 import click
 
-from dagyard.cli.release import progress
+from dagyard.cli.common import progress
 
 
 @click.command()

@@ -5,6 +5,7 @@ from pathlib import Path
 import click
 
 from dagyard.cli import completion
+from dagyard.cli.common import warn
 
 _DEFAULT_PAGE = ".dagyard/map.html"
 
@@ -66,4 +67,4 @@ def map_command(root: Path, output: Path | None, format_: str, team: str | None,
         write_atomically(target, text.encode())
         click.echo(summary(drawn, target))
     for caution in cautions(drawn) + (mermaid_cautions(drawn, text) if format_ == "mermaid" else []):
-        click.echo(f"{click.style('warning:', fg='yellow', bold=True)} {caution}", err=True)
+        warn(caution)

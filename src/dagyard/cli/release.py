@@ -1,4 +1,4 @@
-"""`dagyard plan`, `deploy`, `status` and `rollback`."""
+"""`dagyard plan`, `deploy`, `status`, `rollback` and `test-alert`."""
 
 from collections.abc import Callable
 from pathlib import Path
@@ -7,24 +7,16 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from dagyard.cli import completion
+from dagyard.cli.common import environment_argument, progress, warn
 
 if TYPE_CHECKING:
     from dagyard.checking.verdict import Verdict
     from dagyard.environment.airflow import Environment
     from dagyard.release.request import DeployRequest, Revision
 
-environment_argument = click.argument("name", metavar="ENV", shell_complete=completion.environments)
 _overwrite = click.option(
     "--overwrite", is_flag=True, help="Replace files that were changed in the bucket. Copies are kept."
 )
-
-
-def progress(message: str) -> None:
-    click.echo(click.style(f"{message}...", dim=True), err=True)
-
-
-def _warn(message: str) -> None:
-    click.echo(f"{click.style('warning:', fg='yellow')} {message}", err=True)
 
 
 def _deploy_options(command: Callable[..., int]) -> Callable[..., int]:
@@ -97,7 +89,7 @@ def deploy(root: Path, name: str, **options: Any) -> int:
     from dagyard.reports.release import deploy_report
 
     verdict, environment, request, revision = _checked(root, name, options)
-    announcer = Announcer(verdict.facts.settings, name, _warn)
+    announcer = Announcer(verdict.facts.settings, name, warn)
     with announcer.on_error(request.team):
         outcome = deploying.deploy(verdict, environment, request, revision, progress)
     click.echo(f"\n{deploy_report(outcome, environment)}")
@@ -151,7 +143,7 @@ def rollback(root: Path, name: str, team: str, overwrite: bool) -> int:
     environment = open_environment(checkout, name, progress)
     outcome = deploying.rollback(environment, checkout.settings, team, progress, overwrite=overwrite)
     click.echo(deploy_report(outcome, environment))
-    Announcer(checkout.settings, name, _warn).after_rollback(outcome)
+    Announcer(checkout.settings, name, warn).after_rollback(outcome)
     return outcome.exit_status
 
 
@@ -169,7 +161,7 @@ def test_alert(root: Path, name: str, team: str | None) -> int:
     from dagyard.core.ownership import SHARED
     from dagyard.environment.opening import environment_settings
     from dagyard.release.announce import send_test_alerts
-    from dagyard.reports.table import table
+    from dagyard.reports.alerts import alerts_report
     from dagyard.repository.checkout import Checkout
     from dagyard.repository.settings_file import require_owner
 
@@ -177,6 +169,5 @@ def test_alert(root: Path, name: str, team: str | None) -> int:
     environment_settings(checkout, name)
     owners = [require_owner(checkout.settings, team)] if team else [SHARED, *checkout.settings.teams]
     results = send_test_alerts(checkout.settings, name, owners)
-    rows = [[each.channel, each.channel_id or "-", each.problem or "posted"] for each in results]
-    click.echo("\n".join(table(["Channel", "Id", "Result"], rows)))
+    click.echo(alerts_report(results))
     return int(any(each.problem for each in results))

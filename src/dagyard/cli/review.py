@@ -5,7 +5,7 @@ from typing import Any
 
 import click
 
-from dagyard.cli.release import environment_argument, progress
+from dagyard.cli.common import environment_argument, progress
 
 _base = click.option("--base", metavar="REF", required=True, help="The branch that the change will be merged into.")
 

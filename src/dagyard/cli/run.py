@@ -8,7 +8,7 @@ from typing import Any
 import click
 
 from dagyard.cli import completion
-from dagyard.cli.release import progress
+from dagyard.cli.common import progress
 
 
 def _when(_context: click.Context, _option: click.Parameter, text: str | None) -> date | datetime | None:

@@ -4,8 +4,7 @@ from pathlib import Path
 
 import click
 
-from dagyard.cli.release import environment_argument, progress
-from dagyard.errors import WrongUsage
+from dagyard.cli.common import environment_argument, progress
 
 
 @click.command()
@@ -41,7 +40,5 @@ def codeowners(root: Path) -> None:
     from dagyard.repository.codeowners import CODEOWNERS, write_codeowners
 
     checkout = Checkout.open(root)
-    if not checkout.settings.owners:
-        raise WrongUsage("dagyard.yaml names no 'owners'. Add the architecture team's GitLab group, and each team's.")
     write_codeowners(checkout.root, checkout.settings)
     click.echo(f"Wrote {CODEOWNERS}.")

@@ -7,6 +7,7 @@ from click import style
 from dagyard.core.generated import generated_key
 from dagyard.environment.airflow import Environment
 from dagyard.release.changes import OwnerPlan
+from dagyard.release.confirm import Expectation
 from dagyard.release.deploy import Outcome
 from dagyard.release.manifest import Manifest
 from dagyard.release.status import Status
@@ -15,6 +16,7 @@ from dagyard.reports.table import table
 from dagyard.words import count, printable
 
 _SIGNS = {"add": "+", "update": "~", "delete": "-"}
+_HEADER = ["Owner", "DAGs", "Added", "Updated", "Deleted"]
 _MOST_LISTED = 20
 
 
@@ -31,11 +33,11 @@ def plan_report(outcome: Outcome, environment: Environment) -> str:
 
 def deploy_report(outcome: Outcome, environment: Environment) -> str:
     result = outcome.verification or Verification()
+    unproved = [each for each in result.expectations if each.outcome != "loaded"]
     problems = [
         f"{_error(each.owner)} {printable(each.key)} "
         f"{'is unconfirmed' if each.outcome == 'waiting' else 'did not load'}: {printable(each.reason)}"
-        for each in (*outcome.failed_before_restore, *result.expectations)
-        if each.outcome != "loaded"
+        for each in (*outcome.failed_before_restore, *unproved)
     ]
     problems += [
         f"{_error(owner)} {printable(wrong)}" for owner, wrongs in result.wrong_permissions.items() for wrong in wrongs
@@ -52,13 +54,10 @@ def deploy_report(outcome: Outcome, environment: Environment) -> str:
         notes.append(
             f"note: weaker evidence, only a parse after the upload, as just a module or SQL changed: {_some(weaker)}"
         )
-    rows = [[*_numbers(plan), _result(plan, outcome)] for plan in outcome.owners]
+    rows = [[*_numbers(plan), _result(plan, outcome, unproved)] for plan in outcome.owners]
     return _paragraphs(
         notes, list(dict.fromkeys(problems)), table([*_HEADER, "Result"], rows), [_conclusion(outcome, environment)]
     )
-
-
-_HEADER = ["Owner", "DAGs", "Added", "Updated", "Deleted"]
 
 
 def _numbers(plan: OwnerPlan) -> list[str]:
@@ -69,7 +68,7 @@ def _numbers(plan: OwnerPlan) -> list[str]:
     return [plan.owner, str(dags), *(str(actions[action]) for action in ("add", "update", "delete"))]
 
 
-def _result(plan: OwnerPlan, outcome: Outcome) -> str:
+def _result(plan: OwnerPlan, outcome: Outcome, unproved: list[Expectation]) -> str:
     if plan.refusals:
         return style("refused", fg="red")
     if any(each.owner == plan.owner for each in outcome.restored):
@@ -78,7 +77,7 @@ def _result(plan: OwnerPlan, outcome: Outcome) -> str:
         return "uploaded" if plan.changes else "no change"
     outcomes = {
         each.outcome
-        for each in result.expectations
+        for each in unproved
         if each.owner == plan.owner or not plan.changed_keys.isdisjoint(each.dag.needs)
     }
     if outcomes & {"failed", "absent"} or plan.owner in result.wrong_permissions:
@@ -116,7 +115,7 @@ def _remarks(outcome: Outcome) -> list[str]:
 
 
 def status_report(status: Status, environment: Environment) -> str:
-    lines = [f"{_error(owner)} {reason}" for owner, reason in status.state.unreadable.items()]
+    lines = [f"{_error(owner)} {printable(reason)}" for owner, reason in status.state.unreadable.items()]
     lines += [
         f"{_error(owner)} drift: {generated_key(owner)} is missing or damaged. Deploy again to mend it."
         for owner in status.lost_settings

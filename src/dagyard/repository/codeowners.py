@@ -2,6 +2,7 @@
 
 from pathlib import Path
 
+from dagyard.errors import WrongUsage
 from dagyard.repository.atomic import write_atomically
 from dagyard.repository.layout import Layout
 from dagyard.repository.settings import Settings
@@ -21,6 +22,8 @@ def is_made_by_hand(root: Path) -> bool:
 
 
 def write_codeowners(root: Path, settings: Settings) -> None:
+    if not settings.owners:
+        raise WrongUsage("dagyard.yaml names no 'owners'. Add the architecture team's GitLab group, and each team's.")
     newline = "\r\n" if b"\r\n" in (read_codeowners(root) or b"") else "\n"
     write_atomically(root / CODEOWNERS, render_codeowners(settings).replace("\n", newline).encode())
 
