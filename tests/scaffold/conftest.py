@@ -1,6 +1,6 @@
 import pytest
 
-from dagyard.scaffold import init, teams, tool_source, upgrade
+from dagyard.scaffold import belongings, init, tool_source, upgrade
 from dagyard.scaffold.template import template
 from tests.support.repo import Repo
 
@@ -41,4 +41,4 @@ def folder(tmp_path):
 
 @pytest.fixture
 def without_airflow(monkeypatch):
-    monkeypatch.setattr(teams, "airflow_version", lambda: None)
+    monkeypatch.setattr(belongings, "airflow_version", lambda: None)

@@ -22,10 +22,11 @@ from dagyard.repository.settings import Settings
 from dagyard.repository.settings_edit import SettingsText
 from dagyard.repository.settings_file import SETTINGS_FILE
 from dagyard.repository.tree import Tree
+from dagyard.scaffold.belongings import add_warehouse, team_folders, warehouse_of
 from dagyard.scaffold.choices import DEFAULT, PLAIN
-from dagyard.scaffold.outcome import Outcome, filled, write_new
-from dagyard.scaffold.teams import add_warehouse, team_folders, warehouse_of
+from dagyard.scaffold.outcome import Outcome
 from dagyard.scaffold.template import LIBRARY, LIBRARY_MARK, Entry
+from dagyard.scaffold.writing import filled, write_new
 
 _NAME = re.compile(r"[A-Za-z][A-Za-z0-9_-]{0,99}")
 _SQL = {

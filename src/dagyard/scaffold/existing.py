@@ -7,9 +7,10 @@ from packaging.utils import canonicalize_name
 
 from dagyard.repository.layout import IGNORE_FILE
 from dagyard.repository.settings import Folders
-from dagyard.scaffold.outcome import Outcome, is_taken
+from dagyard.scaffold.outcome import Outcome
 from dagyard.scaffold.template import LIBRARY, Entry, Files, within, without_library
 from dagyard.scaffold.tool_source import TOOL_REQUIREMENTS
+from dagyard.scaffold.writing import is_taken
 from dagyard.words import listing
 
 # Dagyard's file would silence these.

@@ -13,13 +13,14 @@ from dagyard.repository.git import run_git
 from dagyard.repository.settings import Folders
 from dagyard.repository.settings_edit import SettingsText, as_yaml
 from dagyard.repository.settings_file import SETTINGS_FILE, load_settings
+from dagyard.scaffold.belongings import add_warehouse, warehouse_of
 from dagyard.scaffold.existing import missing_files, pinned_airflow
-from dagyard.scaffold.outcome import Outcome, filled, is_taken, write_new
+from dagyard.scaffold.outcome import Outcome
 from dagyard.scaffold.schema import SCHEMA_FILE, schema_text
 from dagyard.scaffold.survey import Survey, survey
-from dagyard.scaffold.teams import add_warehouse, warehouse_of
 from dagyard.scaffold.template import CONFIGURATION, EXAMPLES, EXECUTABLE, MACHINERY, Entry, Files, template, within
 from dagyard.scaffold.tool_source import TOOL_REQUIREMENTS, tool_source, with_tool_line
+from dagyard.scaffold.writing import filled, is_taken, write_new
 from dagyard.words import count, listing
 
 

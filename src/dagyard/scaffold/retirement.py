@@ -14,9 +14,10 @@ from dagyard.repository.checkout import STATE_FOLDER, Checkout
 from dagyard.repository.settings import Settings
 from dagyard.repository.settings_edit import SettingsText
 from dagyard.repository.settings_file import SETTINGS_FILE
-from dagyard.scaffold.outcome import Outcome, is_taken, write_new
-from dagyard.scaffold.teams import best_facts, channels_of, connections_by_file, refresh_codeowners, team_folders
+from dagyard.scaffold.belongings import best_facts, channels_of, connections_by_file, refresh_codeowners, team_folders
+from dagyard.scaffold.outcome import Outcome
 from dagyard.scaffold.template import Entry, is_within
+from dagyard.scaffold.writing import is_taken, write_new
 from dagyard.words import listing
 
 _VERBS = {"wait": "waits for", "trigger": "triggers", "marker": "marks"}

@@ -4,7 +4,7 @@ from pathlib import Path
 
 from dagyard.errors import Refused, WrongUsage
 from dagyard.repository.git import changed_paths, current_commit, ignored_paths
-from dagyard.scaffold.outcome import Outcome, write
+from dagyard.scaffold.outcome import Outcome
 from dagyard.scaffold.schema import SCHEMA_FILE, schema_text
 from dagyard.scaffold.template import (
     LIBRARY,
@@ -18,6 +18,7 @@ from dagyard.scaffold.template import (
     without_library,
 )
 from dagyard.scaffold.tool_source import TOOL_LINE, TOOL_REQUIREMENTS, tool_source, with_tool_line
+from dagyard.scaffold.writing import write
 from dagyard.words import count, listing
 
 
