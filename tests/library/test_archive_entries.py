@@ -1,6 +1,7 @@
 import os
 import struct
 import tempfile
+import tracemalloc
 import zipfile
 from contextlib import suppress
 from pathlib import Path
@@ -74,6 +75,24 @@ def test_entries_are_counted_with_the_folders_that_they_imply(tmp_path, monkeypa
         unpacked(tmp_path, zipped(RUN | dict.fromkeys(names, "")))
     monkeypatch.setattr(archives, "MAX_ENTRIES", 4)
     assert (unpacked(tmp_path, zipped(RUN | dict.fromkeys(names, ""))) / names[-1]).exists()
+
+
+@pytest.mark.parametrize(("entries", "hole", "cause"), [(200_000, 0, "more than 50,000"), (1, 300_000_000, "index")])
+def test_a_vast_index_is_refused_in_little_memory(tmp_path, entries, hole, cause):
+    """The end record says that there is one entry. Some tools count only up to 65,535, and then start again."""
+    content = zipped(RUN)
+    start, end = content.index(b"PK\x01\x02"), content.index(b"PK\x05\x06")
+    with open(tmp_path / "job.zip", "wb") as file:
+        file.write(content[:start] + content[start:end] * entries)
+        size = file.seek(hole, os.SEEK_CUR) - start
+        file.write(content[end : end + 12] + struct.pack("<I", size) + content[end + 16 :])
+    tracemalloc.start()
+    try:
+        with pytest.raises(ArchiveError, match=f"^job.zip: .*{cause}"):
+            unpack(tmp_path / "job.zip", "run.sh", tmp_path / "job")
+        assert tracemalloc.get_traced_memory()[1] < 15_000_000
+    finally:
+        tracemalloc.stop()
 
 
 def test_only_scripts_are_changed(tmp_path):

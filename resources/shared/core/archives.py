@@ -1,6 +1,7 @@
 """What a third party's zip archive holds, and whether it may be unpacked. The tool and the operator ask alike."""
 
 import difflib
+import io
 import posixpath
 import re
 import stat
@@ -10,12 +11,16 @@ from contextlib import contextmanager
 from pathlib import Path
 from zipfile import ZIP_DEFLATED, ZIP_STORED, BadZipFile, ZipFile, ZipInfo
 
+from .git_lfs import LFS_POINTER_START
+
 MAX_UNPACKED_BYTES = 2 * 1024**3
 MAX_ENTRIES = 50_000
 
 _MAX_PATH = 1024
 _MAX_NAME = 255
-_LFS_POINTER = b"version https://git-lfs"
+_MAX_INDEX_BYTES = 64_000_000
+"""Room for the most entries, each with the longest path."""
+_INDEX_ENTRY_MARK = b"PK\x01\x02"
 _ENCRYPTED = 0x1
 _UTF_16_MARKS = (b"\xff\xfe", b"\xfe\xff")
 _ABSOLUTE = re.compile(r"/|[A-Za-z]:")
@@ -23,6 +28,17 @@ _ABSOLUTE = re.compile(r"/|[A-Za-z]:")
 
 class ArchiveError(Exception):
     pass
+
+
+class _CountingReader(io.BufferedReader):
+    """zipfile takes the index in one read, then builds every entry in it, whatever number the archive declares."""
+
+    def read(self, size: int | None = -1) -> bytes:
+        if size and size > _MAX_INDEX_BYTES:
+            raise ArchiveError(f"its index takes more than {_MAX_INDEX_BYTES:,} bytes. Use a container.")
+        content = super().read(size)
+        _check_count(content.count(_INDEX_ENTRY_MARK))
+        return content
 
 
 def inner_path(name: str) -> str:
@@ -39,8 +55,8 @@ def inner_path(name: str) -> str:
 def open_archive(path: Path) -> Iterator[ZipFile]:
     """Whatever is wrong with the archive, now or while it is read, becomes an `ArchiveError` that names it."""
     try:
-        with open(path, "rb") as file:
-            if file.read(len(_LFS_POINTER)) == _LFS_POINTER:
+        with _CountingReader(io.FileIO(path)) as file:
+            if file.read(len(LFS_POINTER_START)) == LFS_POINTER_START:
                 raise ArchiveError("it is a Git LFS pointer, not the archive. Run `git lfs pull` before deploying.")
             with ZipFile(file) as archive:
                 yield archive
@@ -53,7 +69,6 @@ def open_archive(path: Path) -> Iterator[ZipFile]:
 def entries_of(archive: ZipFile) -> dict[str, ZipInfo]:
     """The files, links and folders, by their `inner_path`."""
     listed = archive.infolist()
-    _check_count(len(listed))
     # zipfile never yields more than an entry declares, so this bounds the real bytes too.
     if (size := sum(info.file_size for info in listed)) > MAX_UNPACKED_BYTES:
         raise ArchiveError(f"it unpacks to {size:,} bytes, and the limit is {MAX_UNPACKED_BYTES:,}. Use a container.")
