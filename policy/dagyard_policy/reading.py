@@ -1,7 +1,7 @@
 """Reads a DAG that Airflow has built. It finds no connection that `dagyard check` would not find too."""
 
-import inspect
 import re
+from collections import ChainMap
 from collections.abc import Iterator, Mapping
 from enum import Enum
 from functools import cache
@@ -9,11 +9,11 @@ from pathlib import Path
 from typing import Any
 
 from .core.access import Grants
-from .core.connections import CONNECTION_ARGUMENT
+from .core.callbacks import CALLBACKS
+from .core.connections import CONNECTION_ARGUMENT, connection_defaults, constructors_of
 from .core.policy import Use
 
 _JINJA = re.compile(r"\{[{%]")
-_CALLBACKS = tuple(f"on_{event}_callback" for event in ("execute", "failure", "retry", "skipped", "success"))
 # Past these the check only warns: items of a list, and rows of `expand_kwargs()` that rely on a default.
 _MAX_ITEMS, _MAX_ROWS = 2000, 64
 
@@ -44,7 +44,7 @@ def access_of(dag: Any) -> dict[str, Grants]:
 
 
 def connections_of(dag: Any) -> Iterator[Use]:
-    yield from _of_notifiers({name: getattr(dag, name, None) for name in _CALLBACKS})
+    yield from _of_notifiers({name: getattr(dag, name, None) for name in CALLBACKS})
     for task in dag.tasks:
         for arguments in _mapped_arguments(task) if hasattr(task, "partial_kwargs") else [vars(task)]:
             yield from _named_in(arguments, f"task '{task.task_id}'")
@@ -74,18 +74,11 @@ def _mapped_arguments(task: Any) -> list[Arguments]:
 
 @cache
 def _defaults(operator: type) -> dict[str, object]:
-    defaults: dict[str, object] = {}
-    for each in operator.__mro__[:-1]:
-        if "__init__" in vars(each):
-            parameters = inspect.signature(vars(each)["__init__"]).parameters.values()
-            defaults = {p.name: p.default for p in parameters if CONNECTION_ARGUMENT.search(p.name)} | defaults
-            if not any(p.kind is p.VAR_KEYWORD for p in parameters):
-                break
-    return defaults
+    return dict(ChainMap(*map(connection_defaults, constructors_of(operator))))
 
 
 def _of_notifiers(arguments: Arguments) -> Iterator[Use]:
-    for name in _CALLBACKS:
+    for name in CALLBACKS:
         for callback in _items(arguments.get(name)):
             if hasattr(type(callback), "notify"):
                 yield from _named_in(getattr(callback, "__dict__", None), type(callback).__name__)
