@@ -7,7 +7,7 @@ import re
 import shlex
 import shutil
 import tempfile
-from collections.abc import Collection, Iterator, Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -18,12 +18,12 @@ from airflow.providers.common.compat.sdk import (
     BaseHook,
     BaseOperator,
 )
-from airflow.providers.common.compat.sdk import redact as without_known_secrets
 
 from resources.shared.core.archives import ArchiveError, inner_path
 from resources.shared.core.conventions import ARCHIVE_FOLDER
-from resources.shared.core.redaction import SECRET_NAME, redact
+from resources.shared.core.redaction import SECRET_NAME
 from resources.shared.dry_run import LibraryOperator
+from resources.shared.masking import holds_known_secret, named_secrets, without_secrets
 from resources.shared.processes import Program, harmless_environment
 from resources.shared.runs import Context
 from resources.shared.settings import bucket, settings_of
@@ -87,7 +87,7 @@ class ZipScriptOperator(LibraryOperator, BaseOperator):  # type: ignore[misc]
         self._missed_java = False
 
     def what_it_would_do(self, context: Context) -> str:
-        command = shlex.join([self.script, *(_without_secrets(each) for each in self._arguments())])
+        command = shlex.join([self.script, *map(without_secrets, self._arguments())])
         connections = f", with the connections {', '.join(self.env_conn_ids.values())}" if self.env_conn_ids else ""
         return f"Unpack {self.archive} and run {command}{connections}"
 
@@ -141,11 +141,11 @@ class ZipScriptOperator(LibraryOperator, BaseOperator):  # type: ignore[misc]
     def _variables(self) -> tuple[dict[str, str], list[str]]:
         """The script's own variables, and the secrets among them."""
         variables = {name: str(value) for name, value in self.env.items()}
-        secrets = [*_secrets_in(variables), *(each for each in variables.values() if _is_known_secret(each))]
+        secrets = [*named_secrets(variables), *filter(holds_known_secret, variables.values())]
         for prefix, conn_id in self.env_conn_ids.items():
             connection = BaseHook.get_connection(conn_id)
             parts = {part: getattr(connection, part) for part in ("host", "port", "schema", "login", "password")}
-            secrets += _secrets_in([parts, connection.extra_dejson])
+            secrets += named_secrets([parts, connection.extra_dejson])
             parts["extra"] = json.dumps(connection.extra_dejson)
             variables |= {f"{prefix}_{part.upper()}": str(value or "") for part, value in parts.items()}
         return variables, secrets
@@ -168,23 +168,4 @@ class ZipScriptOperator(LibraryOperator, BaseOperator):  # type: ignore[misc]
             return
         elif status == _COMMAND_NOT_FOUND:
             outcome += " A command that it calls is not on this worker."
-        raise ScriptFailed(outcome + (f" Its last output:\n{_without_secrets(tail)}" if tail else ""))
-
-
-def _without_secrets(text: str) -> str:
-    return redact(str(without_known_secrets(text)))
-
-
-def _is_known_secret(text: str) -> bool:
-    return bool(without_known_secrets(text) != text)
-
-
-def _secrets_in(value: Any, name: str = "") -> Iterator[str]:
-    if isinstance(value, Mapping):
-        for key, each in value.items():
-            yield from _secrets_in(each, f"{name} {key}")
-    elif isinstance(value, list):
-        for each in value:
-            yield from _secrets_in(each, name)
-    elif isinstance(value, str) and re.search(f"{SECRET_NAME}|keyfile_dict", name, re.IGNORECASE):
-        yield value
+        raise ScriptFailed(outcome + (f" Its last output:\n{without_secrets(tail)}" if tail else ""))

@@ -8,17 +8,16 @@ from functools import wraps
 from typing import Any
 
 from airflow.providers.common.compat.sdk import AirflowFailException, BaseOperator, MappedOperator, Param
-from airflow.providers.common.compat.sdk import redact as hide_known_secrets
 
 from resources.shared.compat import LINE
+from resources.shared.core.callbacks import CALLBACKS
 from resources.shared.core.conventions import DRY_RUN
-from resources.shared.core.redaction import redact
+from resources.shared.masking import without_secrets
 from resources.shared.runs import Context, is_dry_run
 
 _PROVEN_LINES = ("2.11", "3.3")
 """The swap leans on the order of Airflow's own steps. Add a line when the tests have passed on it."""
 
-_CALLBACKS = tuple(f"on_{event}_callback" for event in ("execute", "success", "skipped", "retry", "failure"))
 _log = logging.getLogger("airflow.task")
 
 
@@ -77,14 +76,13 @@ def swap_task(context: Any, templates: Any) -> None:
     if getattr(type(task), "runs_in_dry_run", False):
         # Already a copy, made for this one execution.
         task.outlets, task._pre_execute_hook, task._post_execute_hook = [], None, None
-        for name in _CALLBACKS:
+        for name in CALLBACKS:
             setattr(task, name, [])
         return
     stand_in = NotExecuted(task_id="stand_in")
     identity = {"task_id": task.task_id, "_dag": task.dag, "task_group": task.task_group}
     stand_in.__dict__.update(identity, downstream_task_ids=task.downstream_task_ids)
-    # Airflow masks a log, but not an XCom.
-    stand_in.report = redact(str(hide_known_secrets(_describe(context, templates))))
+    stand_in.report = without_secrets(_describe(context, templates))
     instance.task = context["task"] = stand_in
     try:
         templates.from_string(context.get("map_index_template") or "").render(context)

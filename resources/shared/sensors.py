@@ -79,15 +79,9 @@ class SqlSensorWithNotifications(KeepsDeadline, LibraryOperator, SqlSensor):  # 
         return SimpleNamespace(get_records=Warehouse(self, self.conn_id, hook_params=self.hook_params).rows)
 
     def _remind(self, context: Context, wait: Wait) -> bool:
-        from resources.shared.alerting.delivery import tell_team
-        from resources.shared.alerting.events import alert_settings
+        from resources.shared.alerting.events import warn_team
         from resources.shared.alerting.messages import about_task
 
         hours, minutes = divmod(int(wait.seconds // 60), 60)
         happened = f"has waited {hours} h {minutes} min" + (f" for {self.tag}" if self.tag else "")
-        try:
-            settings = alert_settings(self.dag_id, team_name=self.team_name)
-        except LookupError as error:
-            self.log.error("ALERT NOT SENT: %s", error)
-            return False
-        return tell_team(settings, "retry", about_task(context, happened, self.waits_for()))
+        return warn_team(self.dag_id, about_task(context, happened, self.waits_for()), self.team_name)

@@ -63,6 +63,20 @@ def test_many_failing_slices_do_not_bury_the_channel(production, slack):
     assert all(("/mapped/" if AIRFLOW_MAJOR == 3 else "map_index=") in text for text in tasks)
 
 
+def test_a_secret_that_airflow_knows_stays_out_of_the_title(production, slack):
+    """A mapped task's label is part of the title, as a sensor's tag is."""
+    production.connect("finance_api", "http://me:madeUpForTheTitle@127.0.0.1")
+    production.write(team_dag("finance_a", ECHO)).load("finance_a")
+    from airflow.providers.common.compat.sdk import BaseHook
+
+    from resources.shared.alerts import generic_dag_failure
+
+    label = f"/export/{BaseHook.get_connection('finance_api').password}"
+    instance = SimpleNamespace(dag_id="finance_a", task_id="get", map_index=0, rendered_map_index=label)
+    generic_dag_failure()({"ti": instance})
+    assert "get[/export/***] failed" in slack.texts(FAILURE)[0]
+
+
 def test_the_callbacks_work_on_a_plain_dag_and_on_single_tasks(production, slack):
     own = "BashOperator(task_id='a', bash_command='true', on_success_callback=generic_dag_success(team_name='risk'))"
     failing = "PythonOperator(task_id='b', python_callable=fail, retries=1, on_retry_callback=generic_task_warning())"

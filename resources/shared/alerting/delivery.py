@@ -6,11 +6,9 @@ import html
 import logging
 from dataclasses import replace
 
-from airflow.providers.common.compat.sdk import redact as hide_known_secrets
-
 from resources.shared.core.generated import TeamSettings
-from resources.shared.core.redaction import redact
 from resources.shared.core.slack import Message
+from resources.shared.masking import without_secrets
 from resources.shared.slack import open_slack
 
 _log = logging.getLogger("airflow.task")
@@ -20,12 +18,12 @@ def tell_team(settings: TeamSettings, kind: str, message: Message) -> bool:
     """`kind` is `success`, `retry` or `failure`. False if the message should have gone out, and did not."""
     message = replace(
         message,
-        title=f"[{settings.environment}] {message.title}",
-        lines=[str(hide_known_secrets(line)) for line in message.lines],
-        detail=str(hide_known_secrets(message.detail)),
+        title=f"[{settings.environment}] {without_secrets(message.title)}",
+        lines=[without_secrets(line) for line in message.lines],
+        detail=without_secrets(message.detail),
     )
     if not settings.sends_alerts:
-        _log.info("This environment sends no alerts. For #%s: %s", settings.channels[kind], redact(message.title))
+        _log.info("This environment sends no alerts. For #%s: %s", settings.channels[kind], message.title)
         return True
     routes = {f"the Slack connection '{settings.slack_connection}'": _post}
     if kind == "failure" and settings.emails:
@@ -36,7 +34,7 @@ def tell_team(settings: TeamSettings, kind: str, message: Message) -> bool:
             send(settings, kind, message)
             arrived = True
         except Exception as error:
-            _log.error("ALERT NOT SENT through %s: %s (%s)", route, redact(str(error)), redact(message.title))
+            _log.error("ALERT NOT SENT through %s: %s (%s)", route, without_secrets(str(error)), message.title)
     return arrived
 
 
@@ -50,6 +48,6 @@ def _mail(settings: TeamSettings, kind: str, message: Message) -> None:
     with SmtpHook(smtp_conn_id=settings.email_connection) as smtp:
         smtp.send_email_smtp(
             to=settings.emails,
-            subject=" ".join(redact(message.title).split()),
+            subject=" ".join(message.title.split()),
             html_content=f"<pre>{html.escape(message.as_text()[:100_000])}</pre>",
         )

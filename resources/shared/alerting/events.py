@@ -12,11 +12,13 @@ from resources.shared.alerting.delivery import tell_team
 from resources.shared.alerting.tally import Tally
 from resources.shared.compat import failed_tasks
 from resources.shared.core.generated import TeamSettings
+from resources.shared.core.slack import Message
 from resources.shared.runs import Context, is_dry_run
 from resources.shared.settings import settings_of, settings_of_team
 
 MOST_PER_RUN = 5
 _TASK_ALERT_SECONDS = 5
+_log = logging.getLogger("airflow.task")
 
 
 def alert_settings(dag_id: str, environment: str | None = None, team_name: str | None = None) -> TeamSettings:
@@ -24,7 +26,7 @@ def alert_settings(dag_id: str, environment: str | None = None, team_name: str |
         settings = settings_of_team(team_name) if team_name else settings_of(dag_id)
     except LookupError:
         settings = settings_of(dag_id)
-        logging.getLogger("airflow.task").error("No team '%s' is deployed, so %s is told.", team_name, settings.team)
+        _log.error("No team '%s' is deployed, so %s is told.", team_name, settings.team)
     if not environment:
         return settings
     # A name that dagyard.yaml does not know is only a label. It must not silence production.
@@ -44,6 +46,16 @@ def announce(context: Context, kind: str, settings: TeamSettings, *, tasks_alert
         _announce_task(context, kind, settings)
     elif kind != "failure" or not _tasks_said_it_all(context, settings, _TASK_ALERT_SECONDS * tasks_alert):
         tell_team(settings, kind, messages.run_outcome(context, kind))
+
+
+def warn_team(dag_id: str, message: Message, team_name: str | None = None) -> bool:
+    """For a task that is still running, and must not fail because its DAG has no team. False if nothing went out."""
+    try:
+        settings = alert_settings(dag_id, team_name=team_name)
+    except LookupError as error:
+        _log.error("ALERT NOT SENT: %s", error)
+        return False
+    return tell_team(settings, "retry", message)
 
 
 def announce_late(dag_id: str, run_id: str, *lines: str) -> None:

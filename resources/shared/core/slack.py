@@ -13,7 +13,7 @@ from slack_sdk.errors import SlackApiError, SlackClientError
 from slack_sdk.http_retry import HttpRequest, HttpResponse, RetryState
 from slack_sdk.http_retry.builtin_handlers import RateLimitErrorRetryHandler
 
-from .redaction import redact
+from .redaction import MASK, redact
 
 PATIENCE_SECONDS = 20
 """Airflow gives a DAG's callback no more time than a parse."""
@@ -107,7 +107,7 @@ class Slack:
             problem = f"{reason or 'it answered with an error'}. {_CURES.get(reason, '')}"
         except (SlackClientError, HTTPException, OSError, ValueError) as error:
             problem = f"{type(error).__name__}: {str(error)[:300]}"
-        problem = redact(problem.replace(self._client.token or "\0", "***"))
+        problem = redact(problem.replace(self._client.token or "\0", MASK))
         raise SlackError(f"Slack took nothing for #{name.removeprefix('#')}: {problem}".strip())
 
 

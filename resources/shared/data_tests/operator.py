@@ -14,7 +14,6 @@ from resources.shared.data_tests.queries import Count, Planner, Query
 from resources.shared.dialects import Dialect
 from resources.shared.dry_run import LibraryOperator
 from resources.shared.runs import Context
-from resources.shared.settings import settings_of
 from resources.shared.warehouse import Warehouse
 
 _MOST_SHOWN_ROWS = 100
@@ -130,11 +129,8 @@ class DataTestOperator(LibraryOperator, BaseOperator):  # type: ignore[misc]
         return "".join(f"\n  {', '.join(map(str, row))[:_SHOWN_ROW_WIDTH]}" for row in rows)
 
     def _warn_team(self, context: Context, summary: str, findings: list[_Finding]) -> None:
-        from resources.shared.alerting.delivery import tell_team
+        from resources.shared.alerting.events import warn_team
         from resources.shared.alerting.messages import about_task
 
         message = about_task(context, "passed with warnings", summary, detail="\n".join(f.text for f in findings))
-        try:
-            tell_team(settings_of(self.dag_id), "retry", message)
-        except LookupError as error:
-            self.log.error("ALERT NOT SENT: %s", error)
+        warn_team(self.dag_id, message)
