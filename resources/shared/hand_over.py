@@ -14,6 +14,7 @@ from airflow.providers.google.cloud.sensors.pubsub import PubSubPullSensor
 from google.api_core.exceptions import DeadlineExceeded
 
 from resources.shared.compat import read_variable
+from resources.shared.core.conventions import SENSOR_DEFAULTS
 from resources.shared.dry_run import LibraryOperator
 from resources.shared.runs import Context, run_date
 from resources.shared.settings import settings_of
@@ -82,9 +83,9 @@ class HandOverSensor(LibraryOperator, KeepsDeadline, PubSubPullSensor):  # type:
         day: str | date | None = None,
         days_before: int = 0,
         project_id: str | None = None,
-        mode: str = "reschedule",
+        mode: str = SENSOR_DEFAULTS["mode"],
         poke_interval: float = 120,
-        timeout: float | timedelta = 6 * 3600,
+        timeout: float | timedelta = SENSOR_DEFAULTS["timeout"],
         **kwargs: Any,
     ) -> None:
         if kwargs.pop("deferrable", False):

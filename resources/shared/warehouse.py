@@ -3,7 +3,7 @@
 # dagyard: library
 
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from functools import cached_property
 from typing import Any
 
@@ -21,6 +21,11 @@ def tags_of(task: Any) -> dict[str, str]:
         team = task.owner
     tags = {"team": team, "dag": task.dag_id, "task": task.task_id}
     return {name: re.sub(r"[^\w.-]", "_", value) for name, value in tags.items()}
+
+
+def as_tuples(rows: Iterable[Any] | None) -> list[tuple[Any, ...]]:
+    """A connection can ask for a cursor that gives dictionaries."""
+    return [tuple(row.values() if isinstance(row, Mapping) else row) for row in rows or ()]
 
 
 class Warehouse:
@@ -69,9 +74,7 @@ class Warehouse:
         """The result of the last statement."""
         if isinstance(self.dialect, BigQuery):
             return [tuple(row) for row in self.bigquery_job(sql, parameters).result()]
-        rows = self.hook.get_records(self.tagged(sql), parameters)[-1] or ()
-        # A connection can ask for a cursor that gives dictionaries.
-        return [tuple(row.values() if isinstance(row, Mapping) else row) for row in rows]
+        return as_tuples(self.hook.get_records(self.tagged(sql), parameters)[-1])
 
     def bigquery_job(self, sql: str, parameters: Any) -> Any:
         if parameters:

@@ -2,14 +2,13 @@
 
 # dagyard: library
 
-from collections.abc import Mapping, Sequence
 from contextlib import closing
 from typing import Any
 
 from resources.shared.dialects import BigQuery
-from resources.shared.warehouse import Warehouse
+from resources.shared.warehouse import Warehouse, as_tuples
 
-Rows = tuple[list[str], list[Sequence[Any]]]
+Rows = tuple[list[str], list[tuple[Any, ...]]]
 """The columns' names, and the rows."""
 
 
@@ -34,5 +33,5 @@ def first_rows(task: Any, limit: int) -> Rows:
         elif warehouse.connection_type == "postgres":
             cursor = connection.cursor(name="first_rows")
         cursor.execute(query, *([task.parameters] if task.parameters else []))
-        rows = [tuple(row.values() if isinstance(row, Mapping) else row) for row in cursor.fetchmany(limit) or ()]
-        return [str(column[0]) for column in cursor.description or ()], [*rows]
+        rows = as_tuples(cursor.fetchmany(limit))
+        return [str(column[0]) for column in cursor.description or ()], rows
