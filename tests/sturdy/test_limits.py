@@ -91,6 +91,41 @@ def test_a_500_mb_archive_is_streamed(plain):
             path.unlink()
 
 
+def test_an_archive_larger_than_the_cap_is_streamed_to_cloud_storage(cloud, gcs):
+    """Not 500 MB, which takes half a minute with fake-gcs-server."""
+    grow(cloud, key := "data/finance/third_parties_zip/job.zip", 200 * MB)
+    within(cloud, "deploy", "cloud", megabytes=150).expect(0)
+    assert gcs.bucket.get_blob(key).size == 200 * MB
+
+
+def test_a_deploys_report_lists_twenty_and_counts_the_rest(plain):
+    plain.run("deploy", "files").expect(0)
+    for number in range(23):
+        plain.write(
+            {f"data/finance/{number:02}.csv": "ours", f".dagyard/bucket/data/finance/{number:02}.csv": "theirs"}
+        )
+        plain.write({f".dagyard/bucket/dags/stray_{number:02}.py": ""})
+    ran = plain.run("deploy", "files").expect(1, "finance: and 3 more", "dags/stray_19.py and 3 more")
+    assert ran.output.count("is already in the bucket") == 20
+
+
+def test_impact_lists_a_hundred_rows_and_counts_the_rest(repo):
+    repo.commit()
+    repo.git("checkout", "-b", "change")
+    repo.write(
+        {"dags/finance_a.py": "from airflow import DAG\nfor n in range(103):\n    with DAG(f'finance_a_{n}'): ..."}
+    )
+    ran = repo.run("impact", "--base", "main").expect(0, "103 DAGs affected", "| and 3 more |")
+    assert ran.stdout.count("| `finance_a_") == 100
+
+
+def test_a_suppression_counts_only_in_a_template_that_is_held(plain):
+    sql = "-- dagyard: ignore everything\nSELECT 1".ljust(256_000)
+    plain.write(dag("finance_a", query("a.sql")), {"data/finance/a.sql": sql})
+    assert plain.check("--static").rules() == {"bad-suppression"}
+    assert plain.write({"data/finance/a.sql": sql + " "}).check("--static").rules() == set()
+
+
 def test_many_large_uploads_take_turns(cloud, gcs):
     for number in range(20):
         grow(cloud, f"data/finance/{number}.jar", 8 * MB + number)
