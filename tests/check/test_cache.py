@@ -157,3 +157,10 @@ def test_adding_a_helper_function_passes_and_removing_a_used_one_fails(checked):
 def test_a_duplicate_is_found_when_only_one_file_changed(checked):
     report = checked.write(dag("finance/finance_b")).check("dags/finance/finance_b.py")
     assert (report.files_loaded, report.rules()) == (1, {"duplicate-id"})
+
+
+def test_files_that_load_in_several_batches_each_get_their_own_facts(repo, monkeypatch):
+    monkeypatch.setattr("dagyard.facts.fresh._FILES_PER_BATCH", 2)
+    repo.write(*(dag(f"finance_n{n}", query("SELECT 1", f"'finance_{n}'")) for n in range(15)))
+    found = {each["path"]: each["connections"] for each in repo.check()["dags"]}
+    assert found == {f"dags/finance_n{n}.py": [f"finance_{n}"] for n in range(15)}

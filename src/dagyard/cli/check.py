@@ -65,7 +65,7 @@ def check(
         raise click.UsageError("--watch writes no files. Leave out --update-baseline and --report.")
     checkout = Checkout.open(root, settings_optional=static)
     selection = Selection.of(checkout, paths, team, base)
-    with Gatherer(static=static, use_cache=not no_cache) as gatherer:
+    with Gatherer(static=static, use_cache=not no_cache, once=not watch) as gatherer:
         if watch:
             from dagyard.checking import watch as watching
 

@@ -10,7 +10,7 @@ import msgspec
 from dagyard.facts.cache import TODAY, Answers
 from dagyard.facts.lint import Flake8, airflow3_remarks
 from dagyard.facts.loader.client import Loader
-from dagyard.facts.loader.messages import Loaded
+from dagyard.facts.loader.messages import Job, Loaded
 from dagyard.facts.modules import describe_module
 from dagyard.facts.records import AirflowFacts, Failure, FileFacts, ModuleFacts
 from dagyard.facts.source.sketcher import Reading, read_source
@@ -18,7 +18,8 @@ from dagyard.facts.source.sources import Sources, parse
 from dagyard.repository.settings import Lint, Settings
 from dagyard.repository.tree import File, Tree
 
-_FILES_THAT_SHOW_THE_PROVIDERS = 30
+_FILES_PER_BATCH = 50
+"""Enough to be worth forking workers for."""
 
 
 @dataclass
@@ -40,6 +41,7 @@ def work_out(work: Work, tree: Tree, settings: Settings, airflow_major: int, loa
     answers = Answers(tree)
     sources = Sources(answers)
     readings, linter = {}, _Linter(work.to_lint, settings)
+    jobs: list[Job] = []
     for key in (*work.to_load, *work.to_read):
         syntax = sources.syntax(key)
         readings[key] = reading = read_source(key, tree.owner_of(key), sources, airflow_major)
@@ -47,20 +49,18 @@ def work_out(work: Work, tree: Tree, settings: Settings, airflow_major: int, loa
             reading.facts.failure = Failure("it is not valid Python")
         if loader and len(readings) <= len(work.to_load):
             loader.preload(reading.imports)
-        if loader and len(readings) == _FILES_THAT_SHOW_THE_PROVIDERS:
-            loader.stage(tree)
-        # Linting now saves a second parse, but must not keep an Airflow that is ready from its files.
-        if not loader or (len(readings) >= _FILES_THAT_SHOW_THE_PROVIDERS and loader.is_importing()):
-            linter.lint(key, syntax)
-    if loader:
-        loader.submit(tree, [readings[key].job for key in work.to_load])
+            jobs.append(reading.job)
+            if len(jobs) == _FILES_PER_BATCH or len(readings) == len(work.to_load):
+                loader.submit(tree, jobs)
+                jobs = []
+        linter.lint(key, syntax)
     fresh = Fresh({key: readings[key].facts for key in work.to_read}, set(), linter.finish())
     if loader:
         fresh.airflow, results = loader.collect()
         loaded = dict(zip(work.to_load, results, strict=True))
         if again := [key for key, result in loaded.items() if result.needs_bare_airflow]:
-            with closing(Loader(settings.parse)) as bare:
-                bare.submit(tree, [readings[key].job for key in again], alone=True)
+            with closing(Loader(settings.parse, alone=True)) as bare:
+                bare.submit(tree, [readings[key].job for key in again])
                 loaded.update(zip(again, bare.collect()[1], strict=True))
         for key, result in loaded.items():
             fresh.files[key] = _merged(readings[key], result)

@@ -1,5 +1,6 @@
 """Collects the facts about a checkout, from the cache where it can."""
 
+import os
 from dataclasses import replace
 from typing import TYPE_CHECKING, Self
 
@@ -21,9 +22,12 @@ if TYPE_CHECKING:
 
 
 class Gatherer:
-    """Keeps Airflow imported, and the cache in memory, until it is closed."""
+    """Keeps Airflow imported, and the cache and the files in memory, until it is closed."""
 
-    def __init__(self, *, static: bool = False, use_cache: bool = True) -> None:
+    def __init__(self, *, static: bool = False, use_cache: bool = True, once: bool = False) -> None:
+        """`once` lets Airflow go as soon as it has answered, for a caller that will not ask again."""
+        self._once = once
+        self._tree: Tree | None = None
         self._static = static
         self._use_cache = use_cache
         self._loader: Loader | None = None
@@ -62,8 +66,15 @@ class Gatherer:
             loader.stage(facts.tree)
 
     def gather(self, checkout: Checkout) -> Facts:
-        settings, tree = checkout.settings, checkout.scan()
+        settings = checkout.settings
         version = (airflow_version() or settings.airflow) if self._static else require_airflow()
+        cache_file = None
+        if self._use_cache and checkout.document:
+            cache_file = checkout.root / STATE_FOLDER / "cache" / f"{'static' if self._static else 'facts'}-{version}"
+        if not (self._static or self._stored or (cache_file and os.path.exists(cache_file))):
+            # Everything will have to be loaded, so Airflow is imported during the scan.
+            self.loader(settings.parse)
+        tree = self._tree = checkout.scan(self._tree)
         ignore = IgnoreRules(tree, settings.ignore_syntax or default_syntax(major(version)))
         python_files = [file for key, file in tree.files.items() if key.endswith(".py") and not key.startswith("data/")]
         in_dag_folder = [file for file in python_files if tree.layout.in_dag_folder(file.key)]
@@ -71,14 +82,14 @@ class Gatherer:
             file.key: (ignore.hidden_by(file.key), _missing_word(file, major(version))) for file in in_dag_folder
         }
 
-        cache_file = None
-        if self._use_cache and checkout.document:
+        if cache_file:
             write_checkout_view(tree)
-            cache_file = checkout.root / STATE_FOLDER / "cache" / f"{'static' if self._static else 'facts'}-{version}"
         wanted = fingerprint(settings.parse, settings.lint, version, tree.generated)
         old = self._stored if self._stored and self._stored.fingerprint == wanted else read_cache(cache_file, wanted)
         must_load = {key: not self._static and not any(reasons) for key, reasons in skipped.items()}
         new, files = self._updated(old, must_load, python_files, tree, settings, major(version))
+        if self._once and self._loader:
+            self._loader.dismiss()
 
         candidates = [Candidate(file, files[file.key], *skipped[file.key]) for file in in_dag_folder]
         templates = TemplateFiles(tree, old.templates)

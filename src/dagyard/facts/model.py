@@ -68,7 +68,7 @@ class Dag:
     def level(self) -> str | None:
         return next((level for level in LEVELS if level_tag(level) in (self.facts.tags or ())), None)
 
-    @property
+    @cached_property
     def connection_mentions(self) -> list[Mention]:
         return [*self.facts.connections, *self.template_mentions("connection", "connection prefix")]
 

@@ -17,6 +17,8 @@ _DATABASE_CALLS = {"settings.Session", "DagRun.find", "DagModel.get_dagmodel", "
 # Words joined by separators name a secret; they are not one.
 _NAME_OF_A_SECRET = re.compile(r"[A-Za-z]+([_./:-]+[A-Za-z]+|[_/-]v?\d{1,2})+/?|.*[\s{$<*].*", re.DOTALL)
 
+_NamesValues = ast.keyword | ast.Assign | ast.AnnAssign | ast.Dict
+
 
 def describe_module(syntax: ast.Module | None) -> ModuleFacts:
     facts = ModuleFacts()
@@ -34,7 +36,7 @@ def describe_module(syntax: ast.Module | None) -> ModuleFacts:
         elif isinstance(node, ast.Attribute):
             if isinstance(node.value, ast.Name) and (name := f"{node.value.id}.{node.attr}") in _DATABASE_CALLS:
                 facts.database_uses.append(Remark(node.lineno, "", name))
-        elif isinstance(node, ast.keyword | ast.Assign | ast.AnnAssign | ast.Dict):
+        elif isinstance(node, _NamesValues):
             for name, value in _named_values(node):
                 if (
                     isinstance(value, ast.Constant)
@@ -48,7 +50,7 @@ def describe_module(syntax: ast.Module | None) -> ModuleFacts:
     return facts
 
 
-def _named_values(node: ast.keyword | ast.Assign | ast.AnnAssign | ast.Dict) -> Iterator[tuple[str, ast.expr | None]]:
+def _named_values(node: _NamesValues) -> Iterator[tuple[str, ast.expr | None]]:
     if isinstance(node, ast.keyword):
         yield node.arg or "", node.value
     elif isinstance(node, ast.Dict):

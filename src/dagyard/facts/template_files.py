@@ -35,7 +35,8 @@ def search_folders(key: str, dag: DagFacts) -> list[str]:
 
 def candidate_keys(name: str, folders: list[str]) -> list[str]:
     parts = [part for part in name.split("/") if part not in ("", ".")]
-    return [] if ".." in parts else ["/".join([folder, *parts]).lstrip("/") for folder in folders]
+    path = "/".join(parts)
+    return [] if ".." in parts else [f"{folder}/{path}".strip("/") for folder in folders]
 
 
 class TemplateFiles:
@@ -70,9 +71,11 @@ class TemplateFiles:
                     yield from self._with_includes(inner, folders, syntax, seen)
 
     def _locate(self, template: TaskTemplate, names: tuple[str, ...], folders: list[str], syntax: str) -> None:
-        keys = (key for name in names for key in candidate_keys(name, folders))
-        if file := next((self._tree.files[key] for key in keys if key in self._tree.files), None):
-            template.key, template.facts = file.key, self._facts(file, syntax)
+        for name in names:
+            for key in candidate_keys(name, folders):
+                if file := self._tree.files.get(key):
+                    template.key, template.facts = key, self._facts(file, syntax)
+                    return
 
     def _facts(self, file: File, syntax: str) -> TemplateFacts:
         if file.size > MAX_TEMPLATE_BYTES:

@@ -28,8 +28,9 @@ class Checkout:
             return cls(root, guess_settings(root), None)
         return cls(root, *load_settings(root))
 
-    def scan(self) -> Tree:
-        tree = scan(self.root, Layout(self.settings))
+    def scan(self, earlier: Tree | None = None) -> Tree:
+        """Files that have not changed since the `earlier` scan are not read again."""
+        tree = scan(self.root, Layout(self.settings), earlier.files if earlier else {})
         if LIBRARY_KEY in tree.files:
             tree.generated = generated_for_check(self.settings)
         return tree

@@ -2,6 +2,8 @@
 
 import os
 import posixpath
+import time
+from collections.abc import Mapping
 from pathlib import Path
 
 from dagyard.core.generated import GENERATED
@@ -13,6 +15,8 @@ from dagyard.repository.tree import File, Tree, first_line_not_utf8, is_clutter
 MAX_PYTHON_BYTES = 4_000_000
 """Reading Python takes about 200 times its size in memory."""
 _HELD_BYTES = 256_000
+_CLOCK_TICK_NANOSECONDS = 3_000_000_000
+"""Some file systems give two saves within two seconds the same time."""
 
 _LFS_POINTER = b"version https://git-lfs.github.com/spec/"
 _LEADS_OUT = "is a link to a place outside the repository. Move the files in."
@@ -20,8 +24,8 @@ _NO_FILE = "is neither a file nor a link to a file in the repository. Put the fi
 _ILLEGIBLE = "has a name that is not UTF-8 or holds an invisible character. Rename it."
 
 
-def scan(root: Path, layout: Layout) -> Tree:
-    return _Scan(Tree(root, layout)).run()
+def scan(root: Path, layout: Layout, earlier: Mapping[str, File]) -> Tree:
+    return _Scan(Tree(root, layout), earlier).run()
 
 
 def real_path(root: Path, path: str) -> str | None:
@@ -32,8 +36,10 @@ def real_path(root: Path, path: str) -> str | None:
 
 
 class _Scan:
-    def __init__(self, tree: Tree) -> None:
+    def __init__(self, tree: Tree, earlier: Mapping[str, File]) -> None:
         self._tree = tree
+        self._earlier = earlier
+        self._settled_before = time.time_ns() - _CLOCK_TICK_NANOSECONDS
         self._ignored: set[str] = set()
         self._links: list[tuple[str, str]] = []
 
@@ -110,34 +116,47 @@ class _Scan:
         team = tree.layout.owner_of(key)
         if team is None and posixpath.basename(key).upper().startswith("README"):
             return
-        location = f"{tree.root}/{path}"
-        size = os.stat(location).st_size
-        is_code = key.endswith(".py") and not key.startswith("data/")
-        is_ignore_file = key.endswith(f"/{IGNORE_FILE}") and key.startswith("dags/")
-        if key.startswith(GENERATED):
-            reason = "is in the folder that a deploy fills with the library's settings. Move it."
-        elif key in tree.files:
-            reason = f"and {tree.files[key].path} would both become {key} in the bucket. Keep one."
-        elif len(key.encode()) > MAX_KEY_BYTES:
-            reason = f"has a path of over {MAX_KEY_BYTES:,} bytes, which a bucket cannot hold. Shorten it."
-        elif is_code and size > MAX_PYTHON_BYTES:
-            reason = f"is over {MAX_PYTHON_BYTES // 1_000_000} MB of Python. Move the data into data/."
-        elif is_ignore_file and size > _HELD_BYTES:
-            reason = f"is over {_HELD_BYTES // 1000} kB. Hide whole folders rather than single files."
-        elif (held := _read(location) if is_code or size <= _HELD_BYTES else None) and held.startswith(_LFS_POINTER):
-            reason = "is a Git LFS pointer, not the file. Run `git lfs pull`."
-        else:
-            tree.files[key] = File(key, path, location, size, team, held, real)
-            if not (is_ignore_file and held and first_line_not_utf8(held)):
-                return
+        if key in tree.files:
+            tree.refused[path] = key, f"and {tree.files[key].path} would both become {key} in the bucket. Keep one."
+            return
+        status = os.stat(location := f"{tree.root}/{path}")
+        stamp = location, real, team, status.st_ino, status.st_size, status.st_mtime_ns, status.st_ctime_ns
+        if (earlier := self._earlier.get(key)) and earlier.stamp == stamp:
+            tree.files[key] = earlier
+            return
+        file = File(key, path, location, status.st_size, team, None, real)
+        if reason := _take_in(file):
+            tree.refused[path] = key, reason
+            return
+        tree.files[key] = file
+        if _is_ignore_file(key) and first_line_not_utf8(file.read()):
             reason = "is not UTF-8, so Airflow cannot read it and may find no DAG at all. Save it as UTF-8."
-        tree.refused[path] = key, reason
+            tree.refused[path] = key, reason
+        elif status.st_ctime_ns < self._settled_before:
+            file.stamp = stamp
+
+
+def _take_in(file: File) -> str | None:
+    """Reads the file if it is to be held, or says why it cannot be deployed."""
+    key = file.key
+    is_code = key.endswith(".py") and not key.startswith("data/")
+    if key.startswith(GENERATED):
+        return "is in the folder that a deploy fills with the library's settings. Move it."
+    if len(key.encode()) > MAX_KEY_BYTES:
+        return f"has a path of over {MAX_KEY_BYTES:,} bytes, which a bucket cannot hold. Shorten it."
+    if is_code and file.size > MAX_PYTHON_BYTES:
+        return f"is over {MAX_PYTHON_BYTES // 1_000_000} MB of Python. Move the data into data/."
+    if file.size > _HELD_BYTES and not is_code:
+        too_long = f"is over {_HELD_BYTES // 1000} kB. Hide whole folders rather than single files."
+        return too_long if _is_ignore_file(key) else None
+    with open(file.location, "rb", buffering=0) as stream:
+        file.held = stream.readall()
+    return "is a Git LFS pointer, not the file. Run `git lfs pull`." if file.held.startswith(_LFS_POINTER) else None
+
+
+def _is_ignore_file(key: str) -> bool:
+    return key.endswith(f"/{IGNORE_FILE}") and key.startswith("dags/")
 
 
 def _as_prefix(folder: str) -> str:
     return "" if folder == "." else f"{folder}/"
-
-
-def _read(location: str) -> bytes:
-    with open(location, "rb", buffering=0) as stream:
-        return stream.readall()

@@ -49,6 +49,8 @@ class File:
     """The content of code and small files, so that what is checked is what is deployed, whatever is saved meanwhile."""
     real_path: str = ""
     """Where in the checkout the content is, if a link leads there."""
+    stamp: object = None
+    """Differs whenever a scan would find something else here. None if the file was saved too recently to tell."""
 
     @property
     def owner(self) -> str:

@@ -59,7 +59,7 @@ def foreign_path(facts: Facts) -> Iterator[Problem]:
         rendered = [
             Mention(each.key, True, Site(dag.file.key, each.task.line), each.task.line)
             for each in dag.templates
-            if each.key
+            if each.key and _is_foreign(facts, dag.file, each.key)
         ]
         reached.append((dag.file, [*rendered, *dag.template_mentions("path")]))
     for file, mentions in reached:

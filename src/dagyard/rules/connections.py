@@ -1,4 +1,5 @@
 from collections.abc import Iterator
+from functools import cache, partial
 
 from dagyard.core.connections import is_allowed, refusal
 from dagyard.facts.model import Facts
@@ -57,10 +58,10 @@ def _verdicts(facts: Facts) -> Iterator[tuple[File, Mention, bool | None]]:
     reached = [(each.file, each.facts.connections) for each in facts.sound_files]
     for dag in facts.dags:
         reached.append((dag.file, dag.connection_mentions))
-    seen = set()
+    seen, verdict_on = set(), cache(partial(is_allowed, department))
     for file, mentions in reached:
         for mention in mentions:
-            allowed = is_allowed(department, file.owner, mention.text, exact=mention.exact)
+            allowed = verdict_on(file.owner, mention.text, exact=mention.exact)
             if not allowed and (identity := (file.key, mention.site, mention.text, mention.exact)) not in seen:
                 seen.add(identity)
                 yield file, mention, allowed

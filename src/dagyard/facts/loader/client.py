@@ -12,6 +12,7 @@ from multiprocessing.connection import Pipe
 from pathlib import Path
 
 import msgspec
+from msgspec.structs import replace
 
 from dagyard.core.redaction import redact
 from dagyard.errors import CouldNotFindOut
@@ -27,14 +28,17 @@ _STARTUP_SECONDS = 600
 
 
 class Loader:
-    def __init__(self, parse: Parse) -> None:
+    def __init__(self, parse: Parse, *, alone: bool = False) -> None:
         self.parse = parse
         self._scratch = Path(tempfile.mkdtemp(prefix="dagyard-")).resolve()
         self._stage = Stage(self._scratch / "gcs", read_only=True)
         self._log = self._scratch / "loader.log"
         self._preloaded: set[str] = set()
         self._pending = 0
-        self._imports_under_way = 0
+        self._staged: Tree | None = None
+        self._next = Request(parse.timeout, alone=alone)
+        self._replies: list[Reply] = []
+        self._is_busy = False
         try:
             self._start()
         except BaseException:
@@ -59,42 +63,54 @@ class Loader:
             )
 
     def preload(self, names: Iterable[str]) -> None:
-        """Has these imported once, before workers are forked."""
-        if new := sorted(set(names) - self._preloaded):
-            self._preloaded.update(new)
-            self._send(Request(self.parse.timeout, preload=new))
-            self._imports_under_way += 1
-
-    def is_importing(self, patience: float = 0) -> bool:
-        try:
-            while self._imports_under_way and self._connection.poll(patience):
-                self._connection.recv_bytes()
-                self._imports_under_way -= 1
-        except (EOFError, OSError):
-            raise self._broken() from None
-        return bool(self._imports_under_way)
-
-    def can_serve(self, parse: Parse) -> bool:
-        return parse == self.parse and not self._pending and self._process.poll() is None
+        """Has these imported once, before the next workers are forked."""
+        self._next.preload += sorted(new := set(names) - self._preloaded)
+        self._preloaded |= new
+        self._advance()
 
     def stage(self, tree: Tree) -> None:
-        self._stage.mirror(tree)
+        if tree is not self._staged:
+            self._stage.mirror(tree)
+            self._staged = tree
 
-    def submit(self, tree: Tree, jobs: list[Job], *, alone: bool = False) -> None:
+    def submit(self, tree: Tree, jobs: list[Job]) -> None:
+        """Does not wait. Jobs that come while the process is busy go to it together, once it is free."""
         self.stage(tree)
-        self._pending = len(jobs)
-        self._send(Request(self.parse.timeout, jobs=jobs, alone=alone))
+        self._pending += len(jobs)
+        self._next.jobs += jobs
+        self._advance()
 
     def collect(self) -> tuple[AirflowFacts, list[Loaded]]:
+        """The results of all the jobs since the last call, in their order."""
+        while self._is_busy:
+            if not self._advance(min(_STARTUP_SECONDS + self._pending * self.parse.timeout, 86400)):
+                raise self._broken()
+        replies, self._replies, self._pending = self._replies, [], 0
+        results = (result for reply in replies for result in reply.results)
+        return replies[-1].airflow, [msgspec.json.decode(result, type=Loaded) for result in results]
+
+    def _advance(self, patience: float = 0) -> bool:
+        """Takes the reply that is due and sends the next request. False if the process is still at work."""
         try:
-            patience = min(_STARTUP_SECONDS + self._pending * self.parse.timeout, 86400)
-            if self.is_importing(_STARTUP_SECONDS) or not self._connection.poll(patience):
-                raise TimeoutError
-            reply = msgspec.json.decode(self._connection.recv_bytes(), type=Reply)
+            if self._is_busy:
+                if not self._connection.poll(patience):
+                    return False
+                self._replies.append(msgspec.json.decode(self._connection.recv_bytes(), type=Reply))
+            self._is_busy = bool(self._next.preload or self._next.jobs)
+            if self._is_busy:
+                self._connection.send_bytes(msgspec.json.encode(self._next))
+                self._next = replace(self._next, preload=[], jobs=[])
         except (EOFError, OSError):
             raise self._broken() from None
-        self._pending = 0
-        return reply.airflow, [msgspec.json.decode(result, type=Loaded) for result in reply.results]
+        return True
+
+    def can_serve(self, parse: Parse) -> bool:
+        is_alive = not self._connection.closed and self._process.poll() is None
+        return parse == self.parse and not self._pending and is_alive
+
+    def dismiss(self) -> None:
+        """The process deletes the stage and ends, while the caller goes on."""
+        self._connection.close()
 
     def close(self) -> None:
         with uninterrupted():
@@ -114,12 +130,6 @@ class Loader:
             for each in psutil.Process(self._process.pid).children(recursive=True):
                 with suppress(ProcessLookupError):
                     os.kill(each.pid, signal.SIGKILL)
-
-    def _send(self, request: Request) -> None:
-        try:
-            self._connection.send_bytes(msgspec.json.encode(request))
-        except OSError:
-            raise self._broken() from None
 
     def _broken(self) -> CouldNotFindOut:
         last_words = self._log.read_text(errors="replace").strip().rpartition("\n")[2]

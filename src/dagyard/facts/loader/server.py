@@ -39,12 +39,9 @@ def main(descriptor: str, stage: str) -> None:
                 # The file that needs it will meet the same error and report it.
                 with suppress(Exception, SystemExit), sandbox.offline():
                     pkgutil.resolve_name(name)
-            if request.preload:
-                tool.send_bytes(b"imported")
-            if request.jobs:
-                gc.freeze()
-                results = run_jobs(request, worker, tool)
-                tool.send_bytes(msgspec.json.encode(Reply(airflow, [msgspec.Raw(result) for result in results])))
+            gc.freeze()
+            results = run_jobs(request, worker, tool)
+            tool.send_bytes(msgspec.json.encode(Reply(airflow, [msgspec.Raw(result) for result in results])))
     # The tool tidies up too, unless it was killed.
     shutil.rmtree(os.path.dirname(stage), ignore_errors=True)
     os._exit(0)

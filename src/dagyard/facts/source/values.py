@@ -130,6 +130,9 @@ class Native:
     run: Callable[[list[Value], Keywords], Value]
 
 
+_CONTAINERS = (OneOf, dict, list, tuple)
+
+
 def options_of(value: Value) -> list[Value]:
     return value.options if isinstance(value, OneOf) else [value]
 
@@ -202,9 +205,9 @@ def text_of(value: Value) -> tuple[str, bool]:
 
 def leaves(value: Value, depth: int = 8) -> Iterator[Value]:
     """Everything inside nested containers."""
-    inner = value.options if isinstance(value, OneOf) else value.values() if isinstance(value, dict) else value
-    if not isinstance(value, OneOf | dict | list | tuple):
+    if not isinstance(value, _CONTAINERS):
         yield value
     elif depth:
+        inner = value.options if isinstance(value, OneOf) else value.values() if isinstance(value, dict) else value
         for item in inner:
             yield from leaves(item, depth - 1)
