@@ -5,43 +5,54 @@ import shutil
 import signal
 import subprocess
 import time
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 
-from benchmarks.harness import BIN, Bench, Step, edit, heading, row
+from benchmarks.harness import BIN, Bench, Step, Trial, edit, heading, row
 from dagyard.installed import major, require_airflow
 
 
 def time_checks(bench: Bench) -> None:
-    heading("Check")
-    check = bench.dagyard("check")
-    cold = bench.median(check, lambda: shutil.rmtree(bench.root / ".dagyard", ignore_errors=True))
+    check, clone = bench.dagyard("check"), bench.scratch / "clone"
+    check()
     # The largest of all descendants so far, and the peer has not run yet.
     largest = resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss // 1024
-    peer = _time_peer(bench)
-    row(f"no cache (largest process: {largest} MB)", cold, peer, 1.25)
-    clone = bench.scratch / "clone"
-    for name, file, target in (("one DAG", bench.plain_dag, 3), ("one BigQuery DAG", bench.bigquery_dag, 2)):
-        seconds = bench.median(bench.dagyard("-C", clone, "check"), _as_in_ci(bench, clone, file))
-        row(f"{name} changed, in a fresh clone with the cache restored", seconds, peer, target)
-    row("one SQL file changed", bench.median(check, edit(bench.sql)), peer, 10)
-    row("nothing changed", bench.median(check), peer, 10)
-    row("`--watch`, from save to verdict", _time_watch(bench), peer, 20)
-    importing = bench.median(lambda: bench.run(BIN / "python", "-c", "import airflow"))
-    row("`dagyard --help`, beside importing Airflow", bench.median(bench.dagyard("--help")), importing, 10)
+    in_clone, in_ci = bench.dagyard("-C", clone, "check"), "changed, in a fresh clone with the cache restored"
+    with _watching(bench) as watch:
+        targets = {
+            "no cache": (Trial(check, lambda: shutil.rmtree(bench.root / ".dagyard")), 1.25),
+            f"one DAG {in_ci}": (Trial(in_clone, _as_in_ci(bench, clone, bench.plain_dag)), 3),
+            f"one BigQuery DAG {in_ci}": (Trial(in_clone, _as_in_ci(bench, clone, bench.bigquery_dag)), 2),
+            "one SQL file changed": (Trial(check, edit(bench.sql)), 10),
+            "nothing changed": (Trial(check), 10),
+            "`--watch`, from save to verdict": (watch, 20),
+        }
+        seconds = bench.medians(
+            {work: trial for work, (trial, _) in targets.items()}
+            | {
+                "peer": Trial(_peer(bench)),
+                "help": Trial(bench.dagyard("--help")),
+                "import": Trial(lambda: bench.run(BIN / "python", "-c", "import airflow")),
+            }
+        )
+    heading("Check")
+    for work, (_, target) in targets.items():
+        row(work, seconds[work], seconds["peer"], target)
+    row("`dagyard --help`, beside importing Airflow", seconds["help"], seconds["import"], 10)
+    print(f"\nThe largest process of a check with no cache: {largest} MB.")
 
 
-def _time_peer(bench: Bench) -> float:
-    own_variables = dict(bench.variables)
-    bench.variables |= {"AIRFLOW__CORE__DAGS_FOLDER": str(bench.root / "dags"), "PYTHONPATH": str(bench.root)}
-    bench.run(BIN / "airflow", "db", "migrate")
+def _peer(bench: Bench) -> Step:
+    variables = {"AIRFLOW__CORE__DAGS_FOLDER": str(bench.root / "dags"), "PYTHONPATH": str(bench.root)}
+    bench.run(BIN / "airflow", "db", "migrate", variables=variables)
 
     def flake8_then_airflow() -> None:
         bench.run(BIN / "flake8", "--select", "E999,F401,F821", "dags", "resources")
-        bench.run(BIN / "airflow", "dags", "list-import-errors", *["--local"] * (major(require_airflow()) > 2))
+        options = ["--local"] * (major(require_airflow()) > 2)
+        bench.run(BIN / "airflow", "dags", "list-import-errors", *options, variables=variables)
 
-    seconds = bench.median(flake8_then_airflow)
-    bench.variables = own_variables
-    return seconds
+    return flake8_then_airflow
 
 
 def _as_in_ci(bench: Bench, clone: Path, changed: Path) -> Step:
@@ -54,20 +65,23 @@ def _as_in_ci(bench: Bench, clone: Path, changed: Path) -> Step:
     return prepare
 
 
-def _time_watch(bench: Bench) -> float:
+@contextmanager
+def _watching(bench: Bench) -> Iterator[Trial]:
+    """In a clone of its own, where the other trials' edits do not wake it."""
+    clone = bench.scratch / "watched"
+    _as_in_ci(bench, clone, bench.plain_dag)()
+    save = edit(clone / bench.plain_dag.relative_to(bench.root))
     command = [str(BIN / "dagyard"), "check", "--watch", "--format", "json"]
     with subprocess.Popen(
-        command, cwd=bench.root, env=bench.variables, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL
+        command, cwd=clone, env=bench.variables, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL
     ) as watcher:
         assert watcher.stdout
-        watcher.stdout.readline()
-        edit(bench.plain_dag)()
-        watcher.stdout.readline()
-
-        def save_when_idle() -> None:
-            time.sleep(0.5)
-            edit(bench.plain_dag)()
-
-        seconds = bench.median(watcher.stdout.readline, save_when_idle)
-        watcher.send_signal(signal.SIGINT)
-    return seconds
+        try:
+            watcher.stdout.readline()
+            # The providers are imported after the first verdict.
+            time.sleep(3)
+            save()
+            watcher.stdout.readline()
+            yield Trial(watcher.stdout.readline, save)
+        finally:
+            watcher.send_signal(signal.SIGINT)

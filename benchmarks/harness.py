@@ -7,13 +7,21 @@ import sys
 import time
 from collections.abc import Callable
 from pathlib import Path
+from typing import NamedTuple
 
 from benchmarks.department import write_department
 from dagyard.installed import scrubbed_environment
 
 BIN = Path(sys.executable).parent
 Step = Callable[[], object]
+Variables = dict[str, str] | None
 _edits = itertools.count()
+
+
+class Trial(NamedTuple):
+    work: Step
+    before: Step = lambda: None
+    """Not timed."""
 
 
 class Bench:
@@ -30,23 +38,29 @@ class Bench:
         self.run("git", "add", ".")
         self.run("git", "-c", "user.name=Bench", "-c", "user.email=bench@example.invalid", "commit", "-m", "Change")
 
-    def run(self, *command: str | Path, status: int = 0) -> str:
-        done = subprocess.run(command, cwd=self.root, env=self.variables, capture_output=True, text=True)
+    def run(self, *command: str | Path, status: int = 0, variables: Variables = None) -> str:
+        environment = self.variables | (variables or {})
+        done = subprocess.run(command, cwd=self.root, env=environment, capture_output=True, text=True)
         if done.returncode != status:
             sys.exit(f"{command} gave status {done.returncode}:\n{done.stdout[-2000:]}{done.stderr[-2000:]}")
         return done.stdout
 
-    def dagyard(self, *arguments: str | Path, status: int = 0) -> Step:
-        return lambda: self.run(BIN / "dagyard", *arguments, status=status)
+    def dagyard(self, *arguments: str | Path, status: int = 0, variables: Variables = None) -> Step:
+        return lambda: self.run(BIN / "dagyard", *arguments, status=status, variables=variables)
 
     def median(self, work: Step, before: Step = lambda: None, runs: int | None = None) -> float:
-        seconds = []
+        return self.medians({"": Trial(work, before)}, runs)[""]
+
+    def medians(self, trials: dict[str, Trial], runs: int | None = None) -> dict[str, float]:
+        """The trials take turns, so that a machine whose speed drifts favours none of them."""
+        seconds: dict[str, list[float]] = {name: [] for name in trials}
         for _ in range(runs or self.runs):
-            before()
-            started = time.perf_counter()
-            work()
-            seconds.append(time.perf_counter() - started)
-        return statistics.median(seconds)
+            for name, trial in trials.items():
+                trial.before()
+                started = time.perf_counter()
+                trial.work()
+                seconds[name].append(time.perf_counter() - started)
+        return {name: statistics.median(each) for name, each in seconds.items()}
 
 
 def edit(path: Path) -> Step:

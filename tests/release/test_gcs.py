@@ -1,12 +1,14 @@
 """The same deploy through Google's client, on fake-gcs-server."""
 
 import itertools
+from contextlib import closing
 
 import pytest
+import requests
 
 from dagyard.environment import gcs as gcs_module
 from tests.release.test_deploy import wanted
-from tests.support.loopback import google_error
+from tests.support.loopback import Loopback, forward, google_error
 from tests.support.repo import dag
 
 
@@ -112,3 +114,22 @@ def test_missing_credentials_are_exit_3(cloud, monkeypatch, tmp_path):
     monkeypatch.delenv("STORAGE_EMULATOR_HOST")
     monkeypatch.setenv("GOOGLE_APPLICATION_CREDENTIALS", str(tmp_path / "absent.json"))
     cloud.run("plan", "cloud").expect(3, "Could not sign in")
+
+
+def test_the_proxy_of_the_environment_is_used(cloud, gcs, monkeypatch):
+    asked = []
+
+    def relay(method, url, headers, body):
+        asked.append(url)
+        with requests.Session() as direct:
+            direct.trust_env = False
+            return forward(url, method, headers, body, direct)
+
+    with closing(Loopback(relay)) as proxy, monkeypatch.context() as patch:
+        patch.setenv("http_proxy", proxy.url)
+        patch.setenv("no_proxy", "")
+        patch.setenv("NO_PROXY", "")
+        patch.setenv("STORAGE_EMULATOR_HOST", gcs.direct_url)
+        cloud.run("deploy", "cloud").expect(0)
+    assert gcs.contents() == wanted(cloud)
+    assert sum("/upload/" in url for url in asked) >= len(wanted(cloud))

@@ -14,6 +14,9 @@ from tests.support.waiting import eventually, free_port, is_listening
 class FakeGcs:
     name = "composer-bucket"
 
+    def __init__(self, folder=None):
+        self._backend = ["filesystem", "-filesystem-root", folder] if folder else ["memory"]
+
     def __enter__(self):
         self.requests = []
         self.fault = lambda method, path, send: send()
@@ -22,7 +25,7 @@ class FakeGcs:
         self.url = self._proxy.url
         port = free_port()
         self.direct_url = f"http://127.0.0.1:{port}"
-        options = ["-scheme", "http", "-host", "127.0.0.1", "-port", str(port), "-backend", "memory"]
+        options = ["-scheme", "http", "-host", "127.0.0.1", "-port", str(port), "-backend", *self._backend]
         command = [_get_binary_path(), *options, "-external-url", self.url, "-log-level", "error"]
         server = self._stack.enter_context(subprocess.Popen(command, stderr=subprocess.DEVNULL))
         self._stack.callback(server.kill)

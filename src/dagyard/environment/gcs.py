@@ -15,6 +15,7 @@ from google.api_core import exceptions
 from google.api_core.retry import Retry
 from google.cloud import storage
 from google.cloud.storage.retry import DEFAULT_RETRY
+from requests import Session
 from requests.adapters import HTTPAdapter
 
 from dagyard.environment.bucket import PARALLEL_REQUESTS, ChangedMeanwhile, Stored, open_content, stop_if_abandoned
@@ -39,6 +40,14 @@ def _stored(blob: Any) -> Stored:
     return _StoredObject(base64.b64decode(blob.md5_hash or "").hex(), blob.generation, blob.updated)
 
 
+def _tune(session: Session, endpoint: str) -> None:
+    for scheme in ("http://", "https://"):
+        session.mount(scheme, HTTPAdapter(pool_maxsize=PARALLEL_REQUESTS))
+    # Otherwise each request searches the environment for proxies, which in CI takes longer than the request itself.
+    found = session.merge_environment_settings(endpoint, {}, None, None, None)
+    session.proxies, session.verify, session.trust_env = found["proxies"], found["verify"], False
+
+
 class GcsBucket:
     parallel_requests = PARALLEL_REQUESTS
 
@@ -49,8 +58,7 @@ class GcsBucket:
             self._client = storage.Client(project=None, credentials=credentials)
         # Only for tracing, the client would ask for the bucket itself: a request, and a permission, that nothing needs.
         self._client._bucket_metadata_cache = None
-        for scheme in ("http://", "https://"):
-            self._client._http.mount(scheme, HTTPAdapter(pool_maxsize=PARALLEL_REQUESTS))
+        _tune(self._client._http, self._client.api_endpoint)
         self._bucket = self._client.bucket(name)
 
     def list(self, prefix: str) -> dict[str, Stored]:
