@@ -335,6 +335,34 @@ READABLE = {
         'SQLExecuteQueryOperator(task_id="work", conn_id="finance_dwh", sql="{% include \'HELPER.sql\' %}")',
         files={"data/finance/HELPER.sql": "SELECT '{{ conn.TEAM_x.login }}'"},
     ),
+    "one_decorator_thrice": called(
+        "from resources.finance.HELPER import load",
+        "def logged(function):\n    def wrapper():\n        return function()\n    return wrapper\n"
+        '@logged\ndef connect():\n    VerticaHook("TEAM_x")\n'
+        "@logged\ndef fetch():\n    connect()\n@logged\ndef load():\n    fetch()",
+    ),
+    "one_retrier_thrice": called(
+        "from resources.finance.HELPER import load",
+        'def retry(work):\n    return work()\ndef connect():\n    VerticaHook("TEAM_x")\n'
+        "def fetch():\n    retry(connect)\ndef copy():\n    retry(fetch)\ndef load():\n    retry(copy)",
+    ),
+    "diamond": called(
+        'class Job:\n    source = "finance_a"\nclass Daily(Job):\n    pass\nclass Ads(Job):\n    source = "TEAM_x"\n'
+        "class DailyAds(Daily, Ads):\n    pass\ndef load():\n    VerticaHook(DailyAds().source)"
+    ),
+    "updated_sometimes": called(
+        'def load(params):\n    options = {"vertica_conn_id": "TEAM_x"}\n    if params["trial"]:\n'
+        '        options.update(vertica_conn_id="finance_a")\n    VerticaHook(**options)'
+    ),
+    "item_replaced": called('def load():\n    ids = ["finance_a"]\n    ids[0] = "TEAM_x"\n    VerticaHook(ids[0])'),
+    "after_the_first_row": called(
+        'def load(params):\n    for number, _ in enumerate(params["rows"]):\n        if number:\n'
+        '            VerticaHook("TEAM_x")'
+    ),
+    "counted_from_one": called(
+        'def load():\n    for number, name in enumerate(["TEAM_x"], start=1):\n        if number == 1:\n'
+        "            VerticaHook(name)"
+    ),
 }
 ONLY_WHEN_LOADED = {
     "from_config_file": called(

@@ -11,7 +11,7 @@ from jinja2.tests import TESTS
 from jinja2.visitor import NodeTransformer
 
 from dagyard.facts.records import Include, Remark, TemplateFacts
-from dagyard.facts.source.tracer import mounted_paths
+from dagyard.facts.source.paths import mounted_paths
 
 _GUARDS = {"default", "d", "defined", "undefined"}
 _SCOPED = (nodes.Assign, nodes.AssignBlock, nodes.For, nodes.Macro, nodes.With, nodes.Import, nodes.FromImport,
@@ -32,11 +32,7 @@ def read_template(text: str, options: dict[str, Any]) -> TemplateFacts:
         return TemplateFacts(error=Remark(error.lineno, "syntax", error.message or "invalid syntax"))
     except (AssertionError, AttributeError, RecursionError, TypeError) as error:
         return TemplateFacts(error=Remark(1, "syntax", f"Jinja cannot read it ({type(error).__name__})"))
-    guarded = {
-        _spelling(node.node)
-        for node, _ in found
-        if isinstance(node, nodes.Filter | nodes.Test) and node.name in _GUARDS
-    }
+    guarded = {spelling for node, _ in found for spelling in _guarded_by(node)}
     names = {remark for node, parents in found for remark in _remarks(node, parents, free, guarded)}
     for number, line in enumerate(text.splitlines(), 1):
         names.update(Remark(number, "path", key) for key, is_mounted in mounted_paths(line) if is_mounted)
@@ -90,6 +86,26 @@ def _free_names(template: nodes.Template, found: list[nodes.Node], environment: 
                 node.name, lambda *_: None
             )
     return meta.find_undeclared_variables(template)
+
+
+def _guarded_by(node: nodes.Node) -> Iterator[str]:
+    """What the template is seen to do without, or to supply itself."""
+    match node:
+        case nodes.Filter() | nodes.Test() if node.name in _GUARDS:
+            yield _spelling(node.node)
+        case nodes.Compare(expr=nodes.Const(value=key), ops=[nodes.Operand(op="in" | "notin", expr=container)]):
+            yield f"{_spelling(container)}.{key}"
+        case nodes.If() | nodes.CondExpr():
+            for call in (node.test, *node.test.find_all(nodes.Call)):
+                match call:
+                    case nodes.Call(node=nodes.Getattr(attr="get", node=container), args=[nodes.Const(value=key), *_]):
+                        yield f"{_spelling(container)}.{key}"
+            if isinstance(node, nodes.If):
+                # Jinja counts a name as undeclared even when every branch sets it.
+                for statement in (*node.body, *node.else_):
+                    if isinstance(statement, nodes.Assign | nodes.AssignBlock):
+                        targets = (statement.target, *statement.target.find_all(nodes.Name))
+                        yield from (target.name for target in targets if isinstance(target, nodes.Name))
 
 
 def _remarks(node: nodes.Node, parents: tuple[nodes.Node, ...], free: set[str], guarded: set[str]) -> Iterator[Remark]:

@@ -35,6 +35,7 @@ from dagyard.facts.source.values import (
 from dagyard.repository.layout import IMPORT_ROOTS
 
 MAX_CALL_DEPTH = 40
+_DATA = (*SCALARS, dict, list, tuple)
 _PLAIN_BASES = ("builtins.", "abc.", "typing.", "enum.")
 _METHOD_KINDS = {
     "builtins.classmethod": "classmethod",
@@ -51,7 +52,8 @@ class Interpreter(Statements):
         self.import_roots = list(IMPORT_ROOTS)
         self.modules: dict[str, Module] = {}
         self.called: set[ast.AST] = set()
-        self._stack: list[ast.AST] = []
+        self._stack: list[tuple[object, ...]] = []
+        self._tested_for: set[tuple[str, str]] = set()
 
     @abstractmethod
     def call_external(self, callee: External, args: list[Value], kwargs: Keywords) -> Value: ...
@@ -69,7 +71,7 @@ class Interpreter(Statements):
 
     def load(self, place: str, key: str) -> Module:
         if place not in self.modules:
-            names = {"__file__": f"{MOUNT}/{key}", "__name__": place.partition("/")[2].replace("/", ".")}
+            names = {"__file__": f"{MOUNT}/{key}", "__name__": _dotted(place)}
             module = self.modules[place] = Module(place, Scope(key, names=names | {"__doc__": None}), ready=False)
             syntax = self.sources.syntax(key) if key != place else ast.Module([], [])
             if syntax:
@@ -77,7 +79,7 @@ class Interpreter(Statements):
                 site = self.site
                 if self.sources.is_library(key):
                     imports, defined = outline(syntax)
-                    module.scope.names.update({name: External(f"{_dotted(module)}.{name}") for name in defined})
+                    module.scope.names.update({name: External(f"{_dotted(place)}.{name}") for name in defined})
                     self.execute(imports, module.scope)
                 else:
                     self.execute(syntax.body, module.scope)
@@ -95,7 +97,7 @@ class Interpreter(Statements):
             return UNKNOWN if level else External(name)
         for part in filter(None, name.split(".")[0 if level else 1 :]):
             if (inner := self._module_at(f"{module.place}/{part}")) is None:
-                self.missing(f"{_dotted(module)}.{part}")
+                self.missing(f"{_dotted(module.place)}.{part}")
                 return UNKNOWN
             module = inner
         return module
@@ -113,11 +115,11 @@ class Interpreter(Statements):
             return self._module_attribute(owner, name)
         if isinstance(owner, Instance):
             value = self.own_name(owner.attributes, name)
-            return self._inherited(owner, list(owner.of.lineage()), name) if value is MISSING else value
+            return self._inherited(owner, owner.of.lineage(), name) if value is MISSING else value
         if isinstance(owner, Class):
-            return owner.name if name == "__name__" else self._inherited(owner, list(owner.lineage()), name)
+            return owner.name if name == "__name__" else self._inherited(owner, owner.lineage(), name)
         if isinstance(owner, Super):
-            lineage = list(getattr(owner.subject, "of", owner.after).lineage())
+            lineage = getattr(owner.subject, "of", owner.after).lineage()
             start = lineage.index(owner.after) + 1 if owner.after in lineage else len(lineage)
             return self._inherited(owner.subject, lineage[start:], name)
         if isinstance(owner, Function) and name == "__name__":
@@ -125,9 +127,15 @@ class Interpreter(Statements):
         if isinstance(owner, str) and name == "value":
             # An enum's members are held as their values.
             return owner
-        if isinstance(owner, (*SCALARS, dict, list, tuple)):
+        if isinstance(owner, dict) and name == "update":
+            return Native(lambda args, kwargs: self._update(owner, pure.as_dict(args, kwargs)))
+        if isinstance(owner, _DATA):
             return pure.member(owner, name)
         return self.unknown_member(owner, name)
+
+    def _update(self, entries: dict[Value, Value], changes: dict[Value, Value]) -> None:
+        for key, value in changes.items():
+            self.store(entries, key, value)
 
     def unknown_member(self, owner: Value, name: str) -> Value:
         if isinstance(owner, Unknown) and owner.prefix and name in ("lower", "strip", "format", "replace"):
@@ -139,8 +147,10 @@ class Interpreter(Statements):
             return value
         if inner := self._module_at(f"{module.place}/{name}"):
             return inner
-        if module.ready and self.own_name(module.scope, "__getattr__") is MISSING and not name.startswith("__"):
-            self.missing(f"{_dotted(module)}.{name}")
+        has_unknown_names = REST in module.scope.names or self.own_name(module.scope, "__getattr__") is not MISSING
+        is_optional = name.startswith("__") or (module.place, name) in self._tested_for
+        if module.ready and not has_unknown_names and not is_optional:
+            self.missing(f"{_dotted(module.place)}.{name}")
         return UNKNOWN
 
     def _inherited(self, subject: Value, lineage: list[Class | External], name: str) -> Value:
@@ -232,10 +242,10 @@ class Interpreter(Statements):
         if name == "builtins.map" and len(args) == 2:
             return [self.call(Partial(args[0]), [item], {}) for item in pure.items_of(args[1])]
         if name == "builtins.getattr" and len(args) > 1 and isinstance(args[1], str):
-            self.try_depth += 1
-            found = for_each_option(lambda owner: self.attribute(owner, args[1]), args[0])
-            self.try_depth -= 1
-            return found
+            with self.tolerating_absence(True):
+                return for_each_option(lambda owner: self.attribute(owner, args[1]), args[0])
+        if name == "builtins.hasattr" and len(args) == 2 and isinstance(args[0], Module):
+            self._tested_for.update((args[0].place, each) for each in options_of(args[1]) if isinstance(each, str))
         if name in ("sys.path.insert", "sys.path.append") and args:
             folder = posixpath.normpath(str(args[-1]))
             if folder.startswith(f"{MOUNT}/"):
@@ -257,14 +267,16 @@ class Interpreter(Statements):
 
     def call_function(self, function: Function, args: list[Value], kwargs: Keywords) -> Value:
         node = function.node
-        if self._stack.count(node) > 1:
+        # One wrapper that runs a different function each time is not a recursion.
+        frame = (function, *filter(None, map(_code_of, (*args, *kwargs.values()))))
+        if self._stack.count(frame) > 1:
             return UNKNOWN
         if len(self._stack) > MAX_CALL_DEPTH:
             raise GaveUp
         scope = Scope(function.scope.key, function.scope, _bind_arguments(function, args, kwargs), function=function)
         site, anchor = self.site, self.anchor
         self.called.add(node)
-        self._stack.append(node)
+        self._stack.append(frame)
         try:
             if isinstance(node, ast.Lambda):
                 return self.evaluate(node.body, scope)
@@ -273,6 +285,12 @@ class Interpreter(Statements):
         finally:
             self._stack.pop()
             self.site, self.anchor = site, anchor
+
+
+def _code_of(value: Value) -> object:
+    while isinstance(value, Partial):
+        value = value.callee
+    return value.node if isinstance(value, Function) else None
 
 
 def _bind_arguments(function: Function, args: list[Value], kwargs: Keywords) -> dict[str, Value]:
@@ -305,5 +323,5 @@ def _reworded(text: Unknown, method: str, args: list[Value]) -> Unknown:
     return UNKNOWN if args else Unknown(getattr(prefix, method)())
 
 
-def _dotted(module: Module) -> str:
-    return module.place.partition("/")[2].replace("/", ".")
+def _dotted(place: str) -> str:
+    return place.partition("/")[2].replace("/", ".")

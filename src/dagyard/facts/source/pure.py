@@ -251,14 +251,11 @@ def _container_method(container: Any, name: str, args: list[Value], kwargs: Keyw
         elif name == "pop" and isinstance(first, SCALARS):
             container.pop(first, None)
         return found
-    if name == "update":
-        container.update(_dict(args, kwargs))
-        return None
     views = {"keys": items_of(container), "values": list(container.values())}
     return list(zip(*views.values(), strict=True)) if name == "items" else views.get(name, UNKNOWN)
 
 
-def _dict(args: list[Value], kwargs: Keywords) -> Value:
+def as_dict(args: list[Value], kwargs: Keywords) -> dict[Any, Value]:
     if args and isinstance(args[0], list) and all(isinstance(pair, tuple) and len(pair) == 2 for pair in args[0]):
         return {key_of(key): value for key, value in args[0]} | kwargs
     return (entries_of(args[0]) if args else {}) | kwargs
@@ -293,9 +290,16 @@ def _as_list(args: list[Value], _: Keywords) -> Value:
     return items_of(args[0]) if args else []
 
 
+def _enumerate(args: list[Value], kwargs: Keywords) -> Value:
+    items, start = _as_list(args, kwargs), args[1] if len(args) > 1 else kwargs.get("start", 0)
+    if isinstance(start, int) and not any(item is UNKNOWN for item in items):
+        return list(enumerate(items, start))
+    return [(UNKNOWN, item) for item in items]
+
+
 FUNCTIONS: dict[str, Callable[[list[Value], Keywords], Value]] = {
-    "builtins.dict": _dict,
-    "builtins.enumerate": lambda args, kwargs: list(enumerate(_as_list(args, kwargs))),
+    "builtins.dict": as_dict,
+    "builtins.enumerate": _enumerate,
     "builtins.range": _when_known(lambda *bounds: list(range(*bounds)[: MAX_ITEMS + 1])),
     "builtins.str": lambda args, _: for_each_option(concatenate, *args[:1]),
     "builtins.zip": _zip,

@@ -51,7 +51,7 @@ def read_source(key: str, owner: str, sources: Sources, airflow_major: int) -> R
     sketcher.guarded(lambda: sketcher.load(key.removesuffix(".py"), key))
     depends_on_settings = bool(sketcher.found["settings_read"])
     sketcher.run_postponed()
-    unreached = sketcher.uncalled_functions()
+    unreached = list(sketcher.uncalled_functions())
     sketcher.run_unreached(sketcher.modules[key.removesuffix(".py")].scope, unreached)
     for dag in sketcher.dags.values():
         dag.arguments.setdefault("catchup", UNKNOWN if REST in dag.arguments else airflow_major == 2)

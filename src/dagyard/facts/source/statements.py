@@ -10,6 +10,7 @@ from dagyard.facts.source import pure
 from dagyard.facts.source.expressions import Expressions
 from dagyard.facts.source.values import (
     MISSING,
+    REST,
     SCALARS,
     UNKNOWN,
     Class,
@@ -23,6 +24,7 @@ from dagyard.facts.source.values import (
     Value,
     either,
     for_each_option,
+    leaves,
     options_of,
     shape_of,
 )
@@ -30,6 +32,9 @@ from dagyard.facts.source.values import (
 Names = dict[str, Value]
 Loop = ast.For | ast.AsyncFor | ast.While
 _MAX_PASSES = 3
+_ABSENCE_ERRORS = {"builtins.AttributeError", "builtins.ImportError", "builtins.ModuleNotFoundError"}
+_ANY_ERROR = {"builtins.BaseException", "builtins.Exception"}
+_FOLLOWED_SPECIAL_METHODS = ("__init__", "__post_init__", "__call__", "__repr__", "__str__")
 
 
 @dataclass
@@ -45,7 +50,8 @@ class Statements(Expressions):
         super().__init__(key)
         self._loops: list[_Loop] = []
         self._trying: list[tuple[Scope, list[Names]]] = []
-        self.try_depth = 0
+        self.absence_is_tolerated = False
+        """Whether the code would carry on if a module or a name in it were missing."""
         self.in_doubt = 0
         """How many undecided branches enclose the current statement."""
 
@@ -62,6 +68,15 @@ class Statements(Expressions):
     @contextmanager
     def entered(self, manager: Value) -> Iterator[Value]:
         yield manager
+
+    @contextmanager
+    def tolerating_absence(self, tolerates: bool) -> Iterator[None]:
+        before = self.absence_is_tolerated
+        self.absence_is_tolerated |= tolerates
+        try:
+            yield
+        finally:
+            self.absence_is_tolerated = before
 
     def execute(self, block: Sequence[ast.stmt], scope: Scope) -> bool:
         """Returns whether control can reach the end of the block."""
@@ -86,7 +101,9 @@ class Statements(Expressions):
             index = self.evaluate(target.slice, scope)
             for container in options_of(self.evaluate(target.value, scope)):
                 if isinstance(container, dict):
-                    self._store(container, pure.key_of(index), value)
+                    self.store(container, pure.key_of(index), value)
+                elif isinstance(container, list) and isinstance(index, int) and 0 <= index < len(container):
+                    container[index] = either([container[index], value]) if self.in_doubt else value
                 elif isinstance(container, list):
                     container.append(value)
                 else:
@@ -94,17 +111,17 @@ class Statements(Expressions):
 
     def set_attribute(self, owner: Value, name: str, value: Value) -> None:
         if isinstance(owner, Instance):
-            self._store(owner.attributes.names, name, value)
+            self.store(owner.attributes.names, name, value)
         elif isinstance(owner, Module):
-            self._store(owner.scope.names, name, value)
+            self.store(owner.scope.names, name, value)
         elif isinstance(owner, Class):
-            self._store(owner.members, name, value)
+            self.store(owner.members, name, value)
         elif isinstance(owner, Made) and not owner.name.startswith("builtins."):
-            self._store(owner.kwargs, name, value)
+            self.store(owner.kwargs, name, value)
         elif not isinstance(owner, Function):
             self.changed_outside_state()
 
-    def _store(self, entries: dict[Value, Value], key: Value, value: Value) -> None:
+    def store(self, entries: dict[Value, Value], key: Value, value: Value) -> None:
         entries[key] = either([entries[key], value]) if self.in_doubt and key in entries else value
 
     def _bind(self, name: str, value: Value, scope: Scope) -> None:
@@ -116,7 +133,7 @@ class Statements(Expressions):
             return
         while scope.parent and (name in scope.shared_names or self.own_name(scope, name) is MISSING):
             scope = scope.parent
-        self._store(scope.names, name, value)
+        self.store(scope.names, name, value)
 
     def _from(self, names: Names, block: Sequence[ast.stmt], scope: Scope) -> list[Names]:
         """Follows a block that may or may not run. Gives the names at its end, if control gets there."""
@@ -242,11 +259,10 @@ class Statements(Expressions):
     def _execute_Try(self, node: ast.Try | ast.TryStar, scope: Scope) -> bool:
         # A handler can start from any point of the body.
         self._trying.append((scope, seen := [scope.names.copy()]))
-        self.try_depth += bool(node.handlers)
         try:
-            goes_on = self.execute(node.body, scope)
+            with self.tolerating_absence(any(self._survives_absence(handler, scope) for handler in node.handlers)):
+                goes_on = self.execute(node.body, scope)
         finally:
-            self.try_depth -= bool(node.handlers)
             self._trying.pop()
         after_body = scope.names.copy()
         ends = self._from(after_body, node.orelse, scope) if goes_on else []
@@ -261,10 +277,18 @@ class Statements(Expressions):
 
     _execute_TryStar = _execute_Try
 
+    def _survives_absence(self, handler: ast.ExceptHandler, scope: Scope) -> bool:
+        caught = _error_names(self.evaluate(handler.type, scope)) if handler.type else _ANY_ERROR
+        swallows = not isinstance(handler.body[-1], ast.Raise)
+        return bool(caught & _ABSENCE_ERRORS or (swallows and caught & _ANY_ERROR))
+
     def _execute_With(self, node: ast.With | ast.AsyncWith, scope: Scope) -> bool:
         with ExitStack() as stack:
             for item in node.items:
                 value = stack.enter_context(self.entered(self.evaluate(item.context_expr, scope)))
+                if isinstance(value, Made) and value.name == "contextlib.suppress":
+                    caught = _error_names(value.args)
+                    stack.enter_context(self.tolerating_absence(bool(caught & (_ABSENCE_ERRORS | _ANY_ERROR))))
                 if item.optional_vars:
                     self.assign(item.optional_vars, value, scope)
             return self.execute(node.body, scope)
@@ -286,13 +310,7 @@ class Statements(Expressions):
             if isinstance(member, Function) and member.scope is body:
                 member.defined_in, member.scope = defined, scope
                 # Python calls these by itself, where the interpreter does not look.
-                if name.startswith("__") and name not in (
-                    "__init__",
-                    "__post_init__",
-                    "__call__",
-                    "__repr__",
-                    "__str__",
-                ):
+                if name.startswith("__") and name not in _FOLLOWED_SPECIAL_METHODS:
                     self.changed_outside_state()
         if node.keywords:
             self.changed_outside_state()
@@ -324,10 +342,14 @@ class Statements(Expressions):
                 scope.names.update({name: self.own_name(module.scope, name) for name in public})
             else:
                 # Any name may now exist.
-                scope.names["__getattr__"] = UNKNOWN
+                scope.names[REST] = UNKNOWN
 
     def imported_name(self, module: Value, name: str) -> Value:
         return self.attribute(module, name)
+
+
+def _error_names(caught: Value) -> set[str]:
+    return {each.name for each in leaves(caught) if isinstance(each, External)}
 
 
 def _join(ways: list[Names], scope: Scope) -> bool:

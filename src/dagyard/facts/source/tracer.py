@@ -2,18 +2,17 @@
 
 import ast
 import os
-import posixpath
 import re
 from collections import defaultdict, deque
 from collections.abc import Callable
 from datetime import timedelta
 from pathlib import PurePosixPath
 
-from dagyard.core.mount import MOUNT
 from dagyard.facts.records import Mention, Site
 from dagyard.facts.source import pure, vocabulary
 from dagyard.facts.source.expressions import GaveUp
 from dagyard.facts.source.interpreter import Interpreter
+from dagyard.facts.source.paths import mounted_paths
 from dagyard.facts.source.sources import LIBRARY_PACKAGE, Sources
 from dagyard.facts.source.values import (
     REST,
@@ -42,7 +41,6 @@ PLACEHOLDER = "unknown_while_checking"
 _STEPS_BEFORE_REUSE = 50_000
 _CONN_ACCESSOR = "airflow.context.conn"
 _ENTRY_METHODS = ("pre_execute", "execute", "poke", "choose_branch", "post_execute", "notify", "__call__")
-_MOUNTED_PATH = re.compile(rf"{MOUNT}/([^\s'\"`;:,|&<>()]+)|^(?:\.{{1,2}}/)*(data/[^\s'\"]+)$")
 _COMPUTED = re.compile(rf"\{{[{{%]|{PLACEHOLDER}")
 
 
@@ -51,13 +49,6 @@ def fixed_part(value: Value) -> tuple[str, bool]:
     text, exact = text_of(value)
     computed = _COMPUTED.search(text)
     return (text[: computed.start()], False) if computed else (text, exact)
-
-
-def mounted_paths(text: str) -> list[tuple[str, bool]]:
-    """The bucket keys that a text names, each with whether it was given under the mount point."""
-    if "data/" not in text and MOUNT not in text:
-        return []
-    return [(posixpath.normpath(mounted or bare), bool(mounted)) for mounted, bare in _MOUNTED_PATH.findall(text)]
 
 
 class Tracer(Interpreter):
@@ -88,7 +79,7 @@ class Tracer(Interpreter):
         self.leaves_no_trace &= not self.parsing
 
     def missing(self, name: str) -> None:
-        if not self.try_depth:
+        if not self.absence_is_tolerated:
             self.note("missing_names", name)
 
     def saw(self, value: Value) -> None:
@@ -297,15 +288,16 @@ class Tracer(Interpreter):
             self.guarded(work)
         self.subject = None
 
-    def uncalled_functions(self) -> list[str]:
+    def uncalled_functions(self) -> dict[str, ast.FunctionDef]:
         syntax = self.sources.syntax(self.key)
         functions = [node for node in (syntax.body if syntax else ()) if isinstance(node, ast.FunctionDef)]
-        return [node.name for node in functions if node not in self.called]
+        return {node.name: node for node in functions if node not in self.called}
 
     def run_unreached(self, scope: Scope, candidates: list[str]) -> None:
         """The file's own functions count even when nothing was seen to call them. Callers tend to come last."""
+        uncalled = self.uncalled_functions() if candidates else {}
         for name in reversed(candidates):
-            if name in self.uncalled_functions():
+            if name in uncalled and uncalled[name] not in self.called:
                 self.run_later(self.own_name(scope, name))
                 self.run_postponed()
 

@@ -95,13 +95,14 @@ class Class:
     members: dict[str, Value]
     fields: list[str] = field(default_factory=list)
 
-    def lineage(self) -> Iterator[Class | External]:
-        yield self
+    def lineage(self) -> list[Class | External]:
+        """A base that several classes share comes after them all, as in Python."""
+        found: list[Class | External] = [self]
         for base in self.bases:
-            if isinstance(base, Class):
-                yield from base.lineage()
-            elif isinstance(base, External):
-                yield base
+            if isinstance(base, Class | External):
+                more = base.lineage() if isinstance(base, Class) else [base]
+                found = [*(each for each in found if each not in more), *more]
+        return found
 
 
 @dataclass(eq=False)
