@@ -1,6 +1,7 @@
 """Narrows a verdict to some paths or one team. Everything is still judged, since a change can break any DAG."""
 
 import os
+from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 from unicodedata import normalize
@@ -10,6 +11,7 @@ from dagyard.checking.findings import Finding
 from dagyard.core.ownership import SHARED
 from dagyard.errors import WrongUsage, did_you_mean
 from dagyard.facts.model import Facts
+from dagyard.facts.template_files import candidate_keys, search_folders
 from dagyard.repository.checkout import Checkout
 from dagyard.repository.git import changed_paths, merge_base
 from dagyard.repository.layout import Layout
@@ -43,18 +45,24 @@ def _teams_touched(checkout: Checkout, base: str) -> frozenset[str]:
 
 
 class Scope:
-    """The selected files, the DAGs that need them, and what those DAGs need."""
+    """The selected files, the DAGs that need or miss them, and what those DAGs need."""
 
     def __init__(self, selection: Selection, facts: Facts) -> None:
         tree = facts.tree
         self._facts = facts
+        self._department = facts.settings.ownership()
         self._teams = selection.teams
-        self._prefixes = tuple(_prefix(path, facts) for path in selection.paths) or ("",)
-        self.is_everything = "" in self._prefixes and not self._teams
-        chosen = {key for key, file in tree.files.items() if self._is_chosen(file.path, file.owner)}
-        affected = {} if self.is_everything else {key: needs for key, needs in facts.needs.items() if needs & chosen}
-        self.keys = chosen.union(*affected.values())
+        deployed = [*(file.path for file in tree.files.values()), *tree.refused] if selection.paths else []
+        known = {each for path in deployed for each in _with_folders(path)}
+        self._paths = {_relative(path, known, facts) for path in selection.paths} or {""}
+        self.keys = {key for key, file in tree.files.items() if self._is_chosen(file.path, file.owner)}
+        if self._teams or "" not in self._paths:
+            affected = {key for key, needs in facts.needs.items() if needs & self.keys}
+            affected.update(key for key, missed in _missed_files(facts) if self._would_be_chosen(missed))
+            self.keys.update(*(facts.needs[key] for key in affected))
         self._upstreams = {dag.facts.id for dag in facts.dags if dag.file.key in self.keys}
+        parsed = (each.file for each in facts.candidates if each.is_parsed)
+        self._teams_in_scope = self._teams | {file.team for file in parsed if file.key in self.keys}
 
     def holds(self, finding: Finding) -> bool:
         if finding.key in self.keys or self._is_chosen(finding.path, finding.owner):
@@ -64,17 +72,42 @@ class Scope:
         if finding.upstream in self._facts.dags_by_id:
             return finding.upstream in self._upstreams
         # The DAG is gone, perhaps because of what was selected: its team's files, or the file that it was renamed to.
-        owner = self._facts.settings.ownership().owner_of(finding.upstream)
-        return (
-            any(self._facts.tree.files[key].team == owner for key in self.keys if key in self._facts.needs)
-            or owner in self._teams
-        )
+        return self._department.owner_of(finding.upstream) in self._teams_in_scope
 
     def _is_chosen(self, path: str, owner: str) -> bool:
-        return f"{path}/".startswith(self._prefixes) and (not self._teams or owner in self._teams)
+        is_named = "" in self._paths or not self._paths.isdisjoint(_with_folders(path))
+        return is_named and (not self._teams or owner in self._teams)
+
+    def _would_be_chosen(self, key: str) -> bool:
+        """For a file that does not exist. `shared` is left out, since every installed package's name would be its."""
+        owner = self._facts.tree.owner_of(key)
+        return owner != SHARED and self._is_chosen(self._facts.tree.path_of(key), owner)
 
 
-def _prefix(path: Path, facts: Facts) -> str:
+def _missed_files(facts: Facts) -> Iterator[tuple[str, str]]:
+    """Each broken DAG file, with the keys at which it looked for a file in vain."""
+    for each in facts.candidates:
+        if each.is_parsed and (each.facts.failure or each.facts.missing_names):
+            for question, answer in each.facts.inputs.items():
+                kind, _, key = question.partition(":")
+                if not answer:
+                    endings = ("/__init__.py", ".py") if kind == "module" else ("",)
+                    yield from ((each.file.key, key + ending) for ending in endings)
+    for dag in facts.dags:
+        for template in dag.templates:
+            if not template.facts:
+                for key in candidate_keys(template.name, search_folders(dag.file.key, dag.facts)):
+                    yield dag.file.key, key
+
+
+def _with_folders(path: str) -> Iterator[str]:
+    while path:
+        yield path
+        path = path.rpartition("/")[0]
+
+
+def _relative(path: Path, known: set[str], facts: Facts) -> str:
+    """Empty for a path that concerns everything."""
     root = facts.tree.root
     absolute = root / path
     absolute = Path(os.path.normpath(absolute.parent.resolve() / absolute.name))
@@ -89,9 +122,8 @@ def _prefix(path: Path, facts: Facts) -> str:
     relative = existing[0]
     if relative in (".", SETTINGS_FILE, BASELINE_FILE, ".airflowignore"):
         return ""
-    known = [*(file.path for file in facts.tree.files.values()), *facts.tree.refused]
-    if not any(f"{each}/".startswith(f"{relative}/") for each in known):
+    if relative not in known:
         raise WrongUsage(
             f"{path} holds nothing that is deployed, so there is nothing to check. Name a DAG, a module or SQL."
         )
-    return f"{relative}/"
+    return relative

@@ -40,7 +40,7 @@ def check(
     if update_baseline:
         baseline = _updated(baseline, found, facts)
         write_baseline(checkout.root, baseline)
-    findings = found
+    findings, accepted = found, 0
     if baseline:
         findings, unused = baseline.split(found)
         accepted = len(found) - len(findings)
@@ -51,7 +51,7 @@ def check(
         facts,
         sorted(finding for finding in findings if scope.holds(finding)),
         [dag for dag in facts.dags if dag.file.key in scope.keys],
-        accepted if baseline else 0,
+        accepted,
         _not_judged(facts) if facts.static else [],
     )
 
@@ -86,7 +86,7 @@ def _really_fixed(unused: list[Identity], baseline: Baseline, facts: Facts) -> l
     failed = [each.file for each in facts.candidates if each.facts.failure]
     owners, paths = {file.owner for file in failed}, {file.path for file in failed}
     hidden = {file.path for key, file in facts.tree.files.items() if file.owner in owners and key not in facts.needs}
-    return [identity for identity in unused if identity[0] not in paths | hidden]
+    return [identity for identity in unused if identity[0] not in paths and identity[0] not in hidden]
 
 
 def _stale_findings(stale: list[Identity], facts: Facts) -> list[Finding]:

@@ -3,9 +3,9 @@ from collections.abc import Iterator
 
 from dagyard.core.conventions import LEVELS
 from dagyard.facts.model import Dag, Facts
-from dagyard.facts.records import Site, TaskFacts
+from dagyard.facts.records import TaskFacts
 from dagyard.rules.links import about_link
-from dagyard.rules.rule import Problem, rule
+from dagyard.rules.rule import Problem, at_dag, rule
 
 
 @rule("warning")
@@ -40,7 +40,7 @@ def dag_level(facts: Facts) -> Iterator[Problem]:
     for dag in facts.dags:
         if dag.facts.exact_id and not (_level(dag.facts.id) or dag.level):
             message = f"The DAG id '{dag.facts.id}' has no level. Put _1_, _2_ or _3_ in it, or give `team_dag` one."
-            yield Problem(Site(dag.file.key, dag.facts.line), message, dag.facts.id)
+            yield at_dag(dag, message)
     for dag, task, link in facts.links:
         if link.kind == "wait" and 0 < _level(dag.facts.id) < _level(link.dag):
             yield _waits_upwards(dag, task, link.dag)

@@ -1,5 +1,6 @@
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from fnmatch import fnmatchcase
+from functools import cache
 
 from dagyard.errors import did_you_mean
 from dagyard.facts.model import Dag, Facts
@@ -22,16 +23,18 @@ def missing_upstream(facts: Facts) -> Iterator[Problem]:
         ExternalTaskSensor(task_id="wait", external_dag_id="finance_daily", external_task_id="publish")
     """
     possible = _ids_that_may_exist(facts)
+    nearest_dag = cache(lambda dag_id: did_you_mean(dag_id, facts.dags_by_id))
+    task_ids = cache(lambda target: dict.fromkeys(task.id for task in target.facts.tasks))
     for dag, task, link in facts.links:
         does = f"Task '{task.id}' {_VERBS[link.kind]}"
         if not link.exact:
             continue
         if (target := facts.dags_by_id.get(link.dag)) is None:
             if not _is_external(facts, link.dag) and not link.dag.startswith(possible):
-                cure = did_you_mean(link.dag, facts.dags_by_id) or "Restore it, or list it under external_dags."
+                cure = nearest_dag(link.dag) or "Restore it, or list it under external_dags."
                 yield about_link(dag, task, f"{does} the DAG '{link.dag}', which does not exist. {cure}")
             continue
-        wanted = [("task", name, [each.id for each in target.facts.tasks]) for name in link.tasks]
+        wanted: list[tuple[str, str, Collection[str]]] = [("task", name, task_ids(target)) for name in link.tasks]
         wanted += [("task group", link.group, target.facts.groups)] * bool(link.group)
         for kind, name, known in wanted if target.loaded else ():
             if name not in known:
@@ -45,9 +48,11 @@ def _ids_that_may_exist(facts: Facts) -> tuple[str, ...]:
     beginnings = []
     for each in facts.candidates:
         if each.is_parsed and (each.facts.failure or not each.facts.loaded):
-            beginnings += [dag.id for dag in each.facts.dags if each.facts.failure or not dag.exact_id]
+            # Only an audit lets a file of which nothing is known stand for any id.
+            unknown = each.file.stem if each.facts.loaded else ""
+            beginnings += [dag.id or unknown for dag in each.facts.dags if each.facts.failure or not dag.exact_id]
             if not each.facts.dags and each.file.key not in facts.needed:
-                beginnings.append(each.file.stem if each.facts.loaded else "")
+                beginnings.append(unknown)
     return tuple(beginnings)
 
 

@@ -68,6 +68,8 @@ def _cure(ours: Schedule, theirs: Schedule) -> str:
 @cache
 def _missed_runs(ours: Schedule, theirs: Schedule, offset: float) -> tuple[datetime, bool] | None:
     """The first sampled run that finds no partner, and whether none does."""
+    if abs(offset) > timedelta(days=SAMPLE_DAYS).total_seconds():
+        return None
     our_zone, their_zone = _zone(ours.timezone), _zone(theirs.timezone)
     days = [number for number, fires in enumerate(ours.days) if fires == "1"]
     times = list(product(ours.hours, ours.minutes))

@@ -1,3 +1,4 @@
+import re
 from collections.abc import Iterator
 
 from dagyard.core.conventions import SQL_FOLDERS
@@ -30,8 +31,10 @@ def missing_template(facts: Facts) -> Iterator[Problem]:
         for template in dag.templates:
             if not template.facts and not _is_refused(facts, dag, template):
                 name = template.name if len(template.name) < 200 else f"...{template.name[-100:]}"
+                # A whole command that ends in a script's name is taken for one, with any password that it holds.
+                shown = re.sub(r"(?s).*\s", "...", name) if template.field == "bash_command" else name
                 message = (
-                    f"Task '{template.task.id}' needs the template '{name}', which does not exist. "
+                    f"Task '{template.task.id}' needs the template '{shown}', which does not exist. "
                     f"{_cure(facts, dag, template)}"
                 )
                 yield Problem(Site(dag.file.key, template.task.line), message, name)
