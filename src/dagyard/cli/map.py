@@ -57,7 +57,7 @@ def map_command(root: Path, output: Path | None, format_: str, team: str | None,
     if format_ == "html" and (team or dag):
         raise click.UsageError("--team and --dag need --format mermaid. The page has filters of its own.")
     checkout = Checkout.open(root, settings_optional=static)
-    with Gatherer(static=static) as gatherer:
+    with Gatherer(static=static, once=True) as gatherer:
         drawn = narrowed(map_of(gatherer.gather(checkout), datetime.now(UTC)), team, dag)
     text = page(drawn) if format_ == "html" else mermaid(drawn)
     target = output or (root / _DEFAULT_PAGE if format_ == "html" else Path("-"))

@@ -48,7 +48,7 @@ def _checked(
         require_owner(checkout.settings, request.team)
     revision = revision_of(checkout, environment_settings(checkout, name), request)
     progress("Checking")
-    with Gatherer() as gatherer:
+    with Gatherer(once=True) as gatherer:
         verdict = check(checkout, gatherer)
     click.echo("\n".join([*finding_lines(verdict.errors), summary(verdict)]))
     return verdict, open_environment(checkout, name, progress), request, revision

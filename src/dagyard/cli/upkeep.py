@@ -25,7 +25,7 @@ def doctor(root: Path, name: str) -> int:
 
     checkout = Checkout.open(root)
     environment = open_environment(checkout, name, progress)
-    with Gatherer() as gatherer:
+    with Gatherer(once=True) as gatherer:
         facts = gatherer.gather(checkout)
     observations = examine(environment, facts)
     click.echo(doctor_report(observations))

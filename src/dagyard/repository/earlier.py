@@ -11,13 +11,12 @@ from dagyard.errors import CouldNotFindOut
 from dagyard.interrupts import uninterrupted
 from dagyard.repository.checkout import Checkout
 from dagyard.repository.generated import LIBRARY_KEY, generated_for_check
-from dagyard.repository.git import changed_paths, run_git
+from dagyard.repository.git import LINK_MODE, SUBMODULE_MODE, changed_paths, run_git
 from dagyard.repository.layout import IGNORE_FILE
 from dagyard.repository.settings import Settings
 from dagyard.repository.settings_file import SETTINGS_FILE, load_settings
 from dagyard.repository.tree import File, Tree
 
-_LINK, _SUBMODULE = "120000", "160000"
 _PATHS_PER_COMMAND = 500
 
 
@@ -40,7 +39,7 @@ def checkout_at(commit: str, settings: Settings, present: Tree) -> Iterator[Chec
     changed, modes = changed_paths(present.root, commit), _modes(present, commit)
     borrowed = _unchanged(present, {path: mode for path, mode in modes.items() if path not in changed})
     # Other settings may deploy other folders, and a link may lead anywhere.
-    needs_all = SETTINGS_FILE in changed or _LINK in modes.values()
+    needs_all = SETTINGS_FILE in changed or LINK_MODE in modes.values()
     paths = None if needs_all else sorted(modes.keys() - {file.path for file in borrowed.values()})
     with _exported(present.root, commit, paths) as folder:
         if not (folder / SETTINGS_FILE).exists():
@@ -60,7 +59,7 @@ def _modes(present: Tree, commit: str) -> dict[str, str]:
 
 
 def _unchanged(present: Tree, unchanged_modes: dict[str, str]) -> dict[str, File]:
-    submodules = tuple(f"{path}/" for path, mode in unchanged_modes.items() if mode == _SUBMODULE)
+    submodules = tuple(f"{path}/" for path, mode in unchanged_modes.items() if mode == SUBMODULE_MODE)
     return {
         key: file
         for key, file in present.files.items()

@@ -4,15 +4,13 @@ import os
 import re
 import shutil
 import subprocess
-import tempfile
-from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+from collections.abc import Iterable
 from pathlib import Path
 
 from dagyard.errors import CouldNotFindOut, WrongUsage
-from dagyard.interrupts import uninterrupted
 
-_SPARSE, _LINK, _SUBMODULE = "S", "120000", "160000"
+LINK_MODE, SUBMODULE_MODE = "120000", "160000"
+_SPARSE = "S"
 _UNUSUAL_ENTRY = re.compile(r"\0(?!H 100)(.) (\d+) [^\t]*\t([^\0]*)")
 
 
@@ -54,10 +52,10 @@ def unusual_entries(root: Path, within: Iterable[str]) -> tuple[list[str], list[
     listing = run_git(root, "ls-files", "-z", "-t", "--stage", "--", *_pathspecs(within)) or ""
     absent, links = [], []
     for tag, mode, path in _UNUSUAL_ENTRY.findall(f"\0{listing}"):
-        is_empty_submodule = mode == _SUBMODULE and (root / path).is_dir() and not os.listdir(root / path)
+        is_empty_submodule = mode == SUBMODULE_MODE and (root / path).is_dir() and not os.listdir(root / path)
         if is_empty_submodule or (tag == _SPARSE and not os.path.lexists(root / path)):
             absent.append(path)
-        elif mode == _LINK:
+        elif mode == LINK_MODE:
             links.append(path)
     return absent, links
 
@@ -86,24 +84,6 @@ def changed_paths(root: Path, commit: str, within: Iterable[str] = ()) -> set[st
     if tracked is None or untracked is None:
         raise CouldNotFindOut(f"git could not list the changes in {root}. Run `git status` there to see why.")
     return set(f"{tracked}{untracked}".split("\0")) - {""}
-
-
-@contextmanager
-def exported(root: Path, commit: str) -> Iterator[Path]:
-    """The repository's folder as it was at a commit, in a place of its own. The real index is not touched."""
-    scratch = tempfile.mkdtemp(prefix="dagyard-")
-    try:
-        index, files = Path(scratch, "index"), Path(scratch, "files")
-        for arguments in (("read-tree", commit), ("checkout-index", "--all", f"--prefix={files}/")):
-            if run_git(root, *arguments, index=index) is None:
-                raise CouldNotFindOut(
-                    f"git could not check out {commit[:8]} in {tempfile.gettempdir()}. "
-                    "Make room there, or run `git fetch --unshallow` and, with Git LFS, `git lfs fetch --all`."
-                )
-        yield files / (run_git(root, "rev-parse", "--show-prefix") or "").strip()
-    finally:
-        with uninterrupted():
-            shutil.rmtree(scratch, ignore_errors=True)
 
 
 def is_ancestor(root: Path, earlier: str, later: str) -> bool | None:

@@ -7,6 +7,7 @@ from collections.abc import Mapping
 from pathlib import Path
 
 from dagyard.core.generated import GENERATED
+from dagyard.core.git_lfs import LFS_POINTER_START
 from dagyard.repository.file_names import CLUTTER, MAX_KEY_BYTES, difference, folded, is_legible
 from dagyard.repository.git import ignored_paths
 from dagyard.repository.layout import IGNORE_FILE, IGNORE_KEY, Layout
@@ -18,7 +19,6 @@ _HELD_BYTES = 256_000
 _CLOCK_TICK_NANOSECONDS = 3_000_000_000
 """Some file systems give two saves within two seconds the same time."""
 
-_LFS_POINTER = b"version https://git-lfs.github.com/spec/"
 _LEADS_OUT = "is a link to a place outside the repository. Move the files in."
 _NO_FILE = "is neither a file nor a link to a file in the repository. Put the file itself here."
 _ILLEGIBLE = "has a name that is not UTF-8 or holds an invisible character. Rename it."
@@ -151,7 +151,8 @@ def _take_in(file: File) -> str | None:
         return too_long if _is_ignore_file(key) else None
     with open(file.location, "rb", buffering=0) as stream:
         file.held = stream.readall()
-    return "is a Git LFS pointer, not the file. Run `git lfs pull`." if file.held.startswith(_LFS_POINTER) else None
+    is_pointer = file.held.startswith(LFS_POINTER_START)
+    return "is a Git LFS pointer, not the file. Run `git lfs pull`." if is_pointer else None
 
 
 def _is_ignore_file(key: str) -> bool:

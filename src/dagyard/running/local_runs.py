@@ -39,7 +39,7 @@ class LocalRuns:
 
     @cached_property
     def facts(self) -> Facts:
-        with Gatherer() as gatherer:
+        with Gatherer(once=True) as gatherer:
             return gatherer.gather(self._checkout)
 
     def provide_connections(self) -> None:

@@ -9,6 +9,7 @@ from typing import Any
 
 import jinja2
 
+from dagyard.core.callbacks import CALLBACKS
 from dagyard.facts.describe import DagSketch, TaskSketch
 from dagyard.facts.loader.compat import DAG, BaseSensorOperator
 from dagyard.facts.loader.live import LiveTracer, connection_parameters, held_connections
@@ -17,7 +18,6 @@ from dagyard.facts.records import Site
 from dagyard.facts.source.pure import entries_of, one_of_each, one_row
 from dagyard.facts.source.values import REST, UNKNOWN, Instance, Made, Value
 
-_CALLBACKS = tuple(f"on_{event}_callback" for event in ("execute", "failure", "retry", "skipped", "success"))
 _EFFECTIVE = (
     *(
         "owner",
@@ -31,7 +31,7 @@ _EFFECTIVE = (
         "do_xcom_push",
     ),
     *("external_dag_id", "external_task_ids", "external_task_group_id", "execution_delta", "execution_date_fn"),
-    *("trigger_dag_id", "wait_for_completion", "deferrable", *_CALLBACKS),
+    *("trigger_dag_id", "wait_for_completion", "deferrable", *CALLBACKS),
 )
 _NOT_ARGUMENTS = {
     "dag",

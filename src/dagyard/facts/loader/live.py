@@ -13,6 +13,7 @@ from pathlib import PurePath, PurePosixPath
 from types import BuiltinFunctionType, FunctionType, MethodType, ModuleType, SimpleNamespace
 from typing import Any
 
+from dagyard.core.connections import connection_defaults, constructors_of
 from dagyard.core.mount import MOUNT
 from dagyard.facts.loader.compat import BaseHook, BaseNotifier, BaseOperator
 from dagyard.facts.loader.sandbox import Sandbox
@@ -234,18 +235,14 @@ def connection_parameters_by_name(name: str) -> ConnectionParameters:
 def connection_parameters(real: type) -> ConnectionParameters:
     if not issubclass(real, BaseHook | BaseNotifier | BaseOperator):
         return ConnectionParameters()
-    signatures = [
-        inspect.signature(vars(each)["__init__"]).parameters for each in real.__mro__[:-1] if "__init__" in vars(each)
-    ]
+    signatures = constructors_of(real)
     own = list(signatures[0].values())[1:]
     positional = tuple(each.name for each in own if each.kind is each.POSITIONAL_OR_KEYWORD)
     defaults: dict[str, Any] = {}
     for parameters in signatures:
-        defaults = {
-            name: each.default for name, each in parameters.items() if CONNECTION_ARGUMENT.search(name)
-        } | defaults
+        defaults = connection_defaults(parameters) | defaults
         # A hook chooses its base's connection itself.
-        if (defaults and issubclass(real, BaseHook)) or not any(p.kind is p.VAR_KEYWORD for p in parameters.values()):
+        if defaults and issubclass(real, BaseHook):
             break
     if not defaults and (parameter := getattr(real, "conn_name_attr", None)):
         defaults = {parameter: getattr(real, "default_conn_name", None)}
