@@ -189,7 +189,7 @@ def test_a_failure_a_late_run_and_a_timeout_give_one_alert_each(live):
     (alert,) = told(live, "failure", "finance_fails")
     log = log_of(live, "finance_fails", "load")
     assert ("vertica://etl:***@db" in alert, "vertica://etl:***@db" in log) == (True, True)
-    assert PASSWORD not in alert + log
+    assert PASSWORD not in alert + log + (live.airflow.home.folder / "scheduler.log").read_text()
     link = re.search(r"<(http[^|]+)\|Log>", alert)[1].replace("&amp;", "&")
     assert link.startswith(f"{live.api.url}/dags/finance_fails/") and "by%2Bhand" in link
     assert live.api._session.get(link, allow_redirects=False).status_code == 200

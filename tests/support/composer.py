@@ -36,7 +36,7 @@ class FakeEnvironment:
         self.api = self.airflow.api
         log = stack.enter_context((folder / "processes.log").open("wb"))
         unscheduled = {"AIRFLOW__SCHEDULER__USE_JOB_SCHEDULE": "false"}
-        stack.enter_context(self.airflow.scheduling(unscheduled) if runs_dags else self.airflow.parsing())
+        stack.enter_context(self.airflow.scheduling(unscheduled) if runs_dags else self.airflow.following())
         command = [sys.executable, "-P", Path(__file__).with_name("airflow_cli.py")]
         pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "stderr": log, "text": True}
         self._cli, self._cli_lock = (

@@ -4,7 +4,7 @@ import socket
 import subprocess
 import time
 from collections.abc import Callable, Iterator
-from contextlib import ExitStack, contextmanager, suppress
+from contextlib import AbstractContextManager, ExitStack, contextmanager, suppress
 
 import requests
 from filelock import FileLock
@@ -20,6 +20,8 @@ from dagyard.installed import major
 
 _START_SECONDS = 300
 _TOKEN_SECONDS = "86400"
+_LIST_SELDOM = {"AIRFLOW__SCHEDULER__DAG_DIR_LIST_INTERVAL": "300", "AIRFLOW__DAG_PROCESSOR__REFRESH_INTERVAL": "300"}
+"""Listing thousands of files every other second would leave no time to parse them."""
 
 
 class LocalAirflow:
@@ -38,9 +40,13 @@ class LocalAirflow:
     def run(self, *arguments: str) -> CommandResult:
         return self.home.run(*arguments)
 
-    @contextmanager
-    def parsing(self, options: dict[str, str] | None = None) -> Iterator[None]:
+    def parsing(self) -> AbstractContextManager[None]:
         """The parser starts after the upload, so whatever it reports is about the new content."""
+        return self.following(_LIST_SELDOM)
+
+    @contextmanager
+    def following(self, options: dict[str, str] | None = None) -> Iterator[None]:
+        """While this is open, Airflow reads the bucket and notices changes in it."""
         # On SQLite, Airflow 2 parses only inside its scheduler; without a job schedule that starts no run.
         command = ("scheduler", "--skip-serve-logs") if self.api.major == 2 else ("dag-processor",)
         extra = {"AIRFLOW__SCHEDULER__USE_JOB_SCHEDULE": "false"} | (options or {})
@@ -53,7 +59,7 @@ class LocalAirflow:
         extra = _address(self.api.url) | {"AIRFLOW__CORE__PARALLELISM": "2"} | (options or {})
         with ExitStack() as stack:
             if self.api.major > 2:
-                stack.enter_context(self.parsing(options))
+                stack.enter_context(self.following(options))
             log = stack.enter_context((self.home.folder / "scheduler.log").open("wb"))
             stack.enter_context(self.home.running(("scheduler", "--skip-serve-logs"), log, extra))
             yield

@@ -21,12 +21,29 @@ _COMMAND_SECONDS = 900
 _LOCAL_SETTINGS = """\
 import gc
 import os
+import sys
+from functools import partial
+
+import airflow
+from packaging.version import Version
 
 from dagyard.core.mount import redirect_mount
 
 # At the default rate, collecting takes a good part of each Airflow command's start.
 gc.set_threshold(100_000)
 redirect_mount(os.environ["DAGYARD_BUCKET"])
+
+
+def mask(logger, method, event):
+    masker = getattr(sys.modules.get("airflow.sdk.log"), "mask_logs", None)
+    return masker(logger, method, event) if masker else event
+
+
+# Airflow 3's local executor copies each task's log to the scheduler's, without the task's masking.
+if Version(airflow.__version__).release >= (3, 1):
+    from airflow._shared import logging
+
+    logging.configure_logging = partial(logging.configure_logging, extra_processors=[mask])
 """
 
 _OPTIONS = {

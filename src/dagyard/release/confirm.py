@@ -20,6 +20,10 @@ from dagyard.release.state import BucketState, now
 Evidence = Literal["digest", "source", "parse time", "unchanged"]
 _OUTAGE_SECONDS = 120
 _PROGRESS_SECONDS = 15
+_REST_PER_SECOND_OF_LISTING = 5
+"""Listing many DAGs is slow, and takes time from the very database that the parser writes to."""
+_LISTING_SECONDS_PER_DAG = 0.002
+"""A listing that takes longer was held up by something else, such as a server that is starting."""
 
 
 @dataclass(eq=False)
@@ -63,6 +67,7 @@ class Confirmation:
         self._airflow = airflow
         self._state = state
         self._progress = progress
+        self._listing_seconds = 0.0
         self.still_served: list[str] = []
         """Deleted files whose DAGs Airflow has not dropped."""
 
@@ -88,7 +93,8 @@ class Confirmation:
             if time.monotonic() - reported > _PROGRESS_SECONDS:
                 reported = time.monotonic()
                 self._progress(f"Airflow has {len(expectations) - len(waiting)} of {len(expectations)} files")
-            time.sleep(self._airflow.poll_seconds)
+            rest = min(self._listing_seconds * _REST_PER_SECOND_OF_LISTING, deadline - time.monotonic())
+            time.sleep(max(self._airflow.poll_seconds, rest))
         if any(dag.parsed and dag.parsed > started for dag in served.values()):
             # The parser is at work, so a DAG that it has never listed is not merely late.
             for each in waiting:
@@ -97,8 +103,10 @@ class Confirmation:
 
     def _look(self, expectations: list[Expectation]) -> dict[str, ServedDag]:
         # Errors are read last: a parse that fails between the two requests then still shows.
+        asked = time.monotonic()
         served = self._airflow.api.active_dags()
         failures = self._airflow.api.import_failures()
+        self._listing_seconds = min(time.monotonic() - asked, _LISTING_SECONDS_PER_DAG * len(served))
         by_file = defaultdict(list)
         for dag in served.values():
             by_file[dag.key].append(dag)
