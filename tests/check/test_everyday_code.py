@@ -1,7 +1,11 @@
 """Optional names and values as people write them, and the mistakes that look like those."""
 
+from types import SimpleNamespace
+
 import pytest
 
+from dagyard.facts.source.sketcher import read_source
+from dagyard.facts.source.sources import Sources
 from tests.support.repo import dag, query, wait
 
 CALL = 'PythonOperator(task_id="work", python_callable=load)'
@@ -93,3 +97,19 @@ def test_a_team_is_told_whom_it_broke_by_deleting_a_file_that_was_lent(repo):
 def test_a_wait_for_a_run_beyond_the_calendar_does_not_stop_the_check(report):
     assert report.of("dags/finance_ancient.py") == []
     assert "finance_ancient" in report.ids
+
+
+@pytest.mark.parametrize(("skim", "reached"), [(False, ["finance_x"]), (True, [])])
+def test_skimming_finds_the_dags_and_follows_no_task(skim, reached):
+    ((key, text),) = dag("finance_a", CALL, 'def load():\n    VerticaHook("finance_x")').items()
+    files = SimpleNamespace(read=lambda _: text.encode(), is_file=key.__eq__, is_folder=lambda _: False)
+    facts = read_source(key, "finance", Sources(files), 3, skim=skim).facts
+    assert [(each.id, [found.text for found in each.connections]) for each in facts.dags] == [("finance_a", reached)]
+    assert facts.skimmed == skim
+
+
+def test_a_file_that_is_no_longer_hidden_is_read_in_full(repo):
+    hiding = {".airflowignore": "/resources/\nfinance_a.py\n"}
+    repo.write(dag("finance_a", CALL, 'def load():\n    VerticaHook("marketing_x")'), hiding)
+    assert repo.check("--static").rules() == {"skipped-dag"}
+    assert repo.write({".airflowignore": "/resources/\n"}).check("--static").rules() == {"foreign-connection"}

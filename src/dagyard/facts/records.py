@@ -179,6 +179,8 @@ class FileFacts(Record):
 
     loaded: bool = False
     """False when the facts come from reading the source alone."""
+    skimmed: bool = False
+    """True when its tasks' code was not followed, as is enough for a file that Airflow does not parse."""
     failure: Failure | None = None
     dags: list[DagFacts] = []
     connections: list[Mention] = []

@@ -10,6 +10,7 @@ from dagyard.facts.records import Site
 from dagyard.facts.source import pure
 from dagyard.facts.source.values import (
     MISSING,
+    SCALARS,
     UNKNOWN,
     External,
     Function,
@@ -68,8 +69,8 @@ class Expressions(ABC):
             raise GaveUp
         if node is None:
             return None
-        evaluator = getattr(self, f"_evaluate_{type(node).__name__}", None)
-        return evaluator(node, scope) if evaluator else UNKNOWN
+        evaluator = _EVALUATORS.get(type(node))
+        return evaluator(self, node, scope) if evaluator else UNKNOWN
 
     def decide(self, test: ast.expr, scope: Scope) -> bool | None:
         """The test's outcome, if it is the same in every environment."""
@@ -108,7 +109,7 @@ class Expressions(ABC):
     def _evaluate_Constant(self, node: ast.Constant, scope: Scope) -> Value:
         if isinstance(node.value, str):
             return self._built(node.value, node, scope)
-        return node.value if isinstance(node.value, int | float | bytes | None) else UNKNOWN
+        return node.value if isinstance(node.value, SCALARS) else UNKNOWN
 
     def _evaluate_Name(self, node: ast.Name, scope: Scope) -> Value:
         searched: Scope | None = scope
@@ -137,7 +138,10 @@ class Expressions(ABC):
         kwargs: Keywords = {}
         for keyword in node.keywords:
             value = self.evaluate(keyword.value, scope)
-            kwargs |= {keyword.arg: value} if keyword.arg else {str(k): v for k, v in pure.entries_of(value).items()}
+            if keyword.arg:
+                kwargs[keyword.arg] = value
+            else:
+                kwargs |= pure.keywords_of(value)
         results = []
         for option in options_of(callee):
             self.move_to(node, scope)
@@ -252,3 +256,10 @@ class Expressions(ABC):
         inner = Scope(scope.key, scope)
         pairs = self._comprehend(node.generators, inner, lambda: self._sequence([node.key, node.value], inner))
         return {pure.key_of(key): value for key, value in pairs}
+
+
+def methods_by_node(of: type, prefix: str) -> dict[type, Callable[..., Any]]:
+    return {getattr(ast, name.removeprefix(prefix)): each for name, each in vars(of).items() if name.startswith(prefix)}
+
+
+_EVALUATORS = methods_by_node(Expressions, "_evaluate_")

@@ -143,6 +143,10 @@ def entries_of(value: Value) -> dict[Any, Value]:
     return dict(value) if isinstance(value, dict) else {REST: UNKNOWN}
 
 
+def keywords_of(value: Value) -> Keywords:
+    return {str(name): each for name, each in entries_of(value).items()}
+
+
 def one_of_each(expanded: Keywords) -> Keywords:
     """What one instance of a mapped task gets from `expand()`."""
     return {name: either(items_of(values)) for name, values in expanded.items()}

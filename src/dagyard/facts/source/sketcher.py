@@ -46,16 +46,20 @@ class Reading:
     """Whether parsing reads a Variable or the environment, so that it may go another way in production."""
 
 
-def read_source(key: str, owner: str, sources: Sources, airflow_major: int) -> Reading:
+def read_source(key: str, owner: str, sources: Sources, airflow_major: int, *, skim: bool = False) -> Reading:
+    """`skim` stops at which DAGs the file defines. What its tasks and functions would do is most of the work."""
     sketcher = _Sketcher(key, owner, sources)
     sketcher.guarded(lambda: sketcher.load(key.removesuffix(".py"), key))
     depends_on_settings = bool(sketcher.found["settings_read"])
-    sketcher.run_postponed()
-    unreached = list(sketcher.uncalled_functions())
-    sketcher.run_unreached(sketcher.modules[key.removesuffix(".py")].scope, unreached)
+    unreached: list[str] = []
+    if not skim:
+        sketcher.run_postponed()
+        unreached = list(sketcher.uncalled_functions())
+        sketcher.run_unreached(sketcher.modules[key.removesuffix(".py")].scope, unreached)
     for dag in sketcher.dags.values():
         dag.arguments.setdefault("catchup", UNKNOWN if REST in dag.arguments else airflow_major == 2)
     facts = describe_file(list(sketcher.dags.values()), sketcher, loaded=False)
+    facts.skimmed = skim
     facts.unread_modules = sorted({name.partition(".")[0] for name in sketcher.imports} - {"airflow"})
     covered = {name.rsplit(".", cut)[0] for name in sketcher.imports for cut in range(name.count(".") + 1)}
     asked = sources.finish(key)
@@ -242,8 +246,8 @@ class _Sketcher(Tracer):
     def _default_args(self, kwargs: Keywords) -> Keywords:
         defaults: Keywords = {}
         for source in (*(container.kwargs for container in self._containers(kwargs)), kwargs):
-            defaults |= pure.entries_of(source.get("default_args") or ({REST: UNKNOWN} if REST in source else {}))
-        return {str(name): value for name, value in defaults.items()}
+            defaults |= pure.keywords_of(source.get("default_args") or ({REST: UNKNOWN} if REST in source else {}))
+        return defaults
 
     def _add_task(self, callee: External, args: list[Value], kwargs: Keywords) -> Value:
         containers = self._containers(kwargs)

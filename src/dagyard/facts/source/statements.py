@@ -7,11 +7,11 @@ from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, field
 
 from dagyard.facts.source import pure
-from dagyard.facts.source.expressions import Expressions
+from dagyard.facts.source.expressions import Expressions, methods_by_node
 from dagyard.facts.source.values import (
     MISSING,
     REST,
-    SCALARS,
+    SIMPLE,
     UNKNOWN,
     Class,
     External,
@@ -20,7 +20,6 @@ from dagyard.facts.source.values import (
     Made,
     Module,
     Scope,
-    Unknown,
     Value,
     either,
     for_each_option,
@@ -81,8 +80,8 @@ class Statements(Expressions):
     def execute(self, block: Sequence[ast.stmt], scope: Scope) -> bool:
         """Returns whether control can reach the end of the block."""
         for node in block:
-            executor = getattr(self, f"_execute_{type(node).__name__}", None)
-            if executor and executor(node, scope) is False:
+            executor = _EXECUTORS.get(type(node))
+            if executor and executor(self, node, scope) is False:
                 return False
         return True
 
@@ -248,7 +247,7 @@ class Statements(Expressions):
         for number in range(1 if self.parsing else _MAX_PASSES):
             before = scope.names.copy()
             _join([before, *one_pass()], scope)
-            changing = [name for name in before if _options(before[name]) != _options(scope.names[name])]
+            changing = [name for name, old in before.items() if _differ(old, scope.names[name])]
             if not changing:
                 break
             if number or self.parsing:
@@ -348,6 +347,9 @@ class Statements(Expressions):
         return self.attribute(module, name)
 
 
+_EXECUTORS = methods_by_node(Statements, "_execute_")
+
+
 def _error_names(caught: Value) -> set[str]:
     return {each.name for each in leaves(caught) if isinstance(each, External)}
 
@@ -358,15 +360,23 @@ def _join(ways: list[Names], scope: Scope) -> bool:
         scope.names.clear()
         scope.names.update(ways[0])
     elif ways:
-        for name in dict.fromkeys(name for names in ways for name in names):
-            values = [names[name] for names in ways if name in names]
-            scope.names[name] = values[0] if all(value is values[0] for value in values) else either(values)
+        joined = ways[0].copy()
+        differing = set()
+        for names in ways[1:]:
+            differing.update([name for name, value in names.items() if joined.setdefault(name, value) is not value])
+        for name in differing:
+            joined[name] = either(names[name] for names in ways if name in names)
+        scope.names.update(joined)
     return bool(ways)
+
+
+def _differ(old: Value, new: Value) -> bool:
+    return old is not new and _options(old) != _options(new)
 
 
 def _options(value: Value) -> set[object]:
     """The possibilities that can decide a branch or make up a name."""
-    return {shape_of(option) for option in options_of(value) if isinstance(option, (*SCALARS, Unknown))}
+    return {shape_of(option) for option in options_of(value) if isinstance(option, SIMPLE)}
 
 
 def _unpacked(value: Value, index: int, count: int) -> Value:

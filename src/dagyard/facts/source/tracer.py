@@ -39,6 +39,8 @@ PLACEHOLDER = "unknown_while_checking"
 """Stands for a Variable's value, which the check cannot read."""
 
 _STEPS_BEFORE_REUSE = 50_000
+_TEXTS = (str, Unknown, PurePosixPath)
+_CODE = (Function, Partial, Instance)
 _CONN_ACCESSOR = "airflow.context.conn"
 _ENTRY_METHODS = ("pre_execute", "execute", "poke", "choose_branch", "post_execute", "notify", "__call__")
 _COMPUTED = re.compile(rf"\{{[{{%]|{PLACEHOLDER}")
@@ -84,8 +86,8 @@ class Tracer(Interpreter):
 
     def saw(self, value: Value) -> None:
         for option in options_of(value):
-            if isinstance(option, str | PurePosixPath | Unknown):
-                text = text_of(option)[0]
+            if isinstance(option, _TEXTS):
+                text = option if type(option) is str else text_of(option)[0]
                 if text in vocabulary.INTERVAL_NAMES:
                     self._note_interval(text)
                 for key, is_mounted in mounted_paths(text):
@@ -220,14 +222,14 @@ class Tracer(Interpreter):
         if "python_callable" in kwargs:
             self.run_as_task(kwargs["python_callable"], kwargs)
         for value in leaves([args, {name: value for name, value in kwargs.items() if name != "python_callable"}]):
-            if isinstance(value, Function | Partial | Instance):
+            if isinstance(value, _CODE):
                 if "task_id" not in kwargs and not callee.startswith(("airflow.", LIBRARY_PACKAGE)):
                     self.changed_outside_state()
                 self.run_later(value)
 
     def run_as_task(self, callable_: Value, arguments: Keywords) -> None:
         args = pure.items_of(arguments.get("op_args") or [])
-        kwargs = {str(name): value for name, value in pure.entries_of(arguments.get("op_kwargs") or {}).items()}
+        kwargs = pure.keywords_of(arguments.get("op_kwargs") or {})
         pushes = arguments.get("do_xcom_push") is not False
 
         def run(option: Value) -> None:

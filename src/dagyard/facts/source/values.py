@@ -11,6 +11,8 @@ from math import prod
 from pathlib import PurePosixPath
 from typing import Any
 
+from msgspec import Struct
+
 Value = Any
 Keywords = dict[str, Value]
 
@@ -22,8 +24,7 @@ REST = "**"
 SCALARS = (str, int, float, bool, bytes, type(None), timedelta, PurePosixPath)
 
 
-@dataclass(frozen=True)
-class Unknown:
+class Unknown(Struct, frozen=True):
     prefix: str = ""
     """How it begins, if it is text."""
     from_clock: bool = False
@@ -132,6 +133,8 @@ class Native:
 
 
 _CONTAINERS = (OneOf, dict, list, tuple)
+SIMPLE = (Unknown, *SCALARS)
+"""Values that are the same when they are equal."""
 
 
 def options_of(value: Value) -> list[Value]:
@@ -140,7 +143,7 @@ def options_of(value: Value) -> list[Value]:
 
 def shape_of(value: Value, depth: int = 3) -> object:
     """Equal for two values that the interpreter could not tell apart, looking `depth` levels into containers."""
-    if isinstance(value, (*SCALARS, Unknown)):
+    if isinstance(value, SIMPLE):
         return type(value), value
     if isinstance(value, External) or (isinstance(value, Made) and not value.kwargs and "()" in value.name):
         return type(value), value.name, from_clock(value)
@@ -153,8 +156,11 @@ def shape_of(value: Value, depth: int = 3) -> object:
 
 
 def either(values: Iterable[Value]) -> Value:
+    given = list(values)
+    if len(given) == 1:
+        return given[0]
     distinct: dict[object, Value] = {}
-    for value in values:
+    for value in given:
         for option in options_of(value):
             distinct[shape_of(option, 0)] = option
     options = list(distinct.values())
@@ -164,7 +170,7 @@ def either(values: Iterable[Value]) -> Value:
 
 
 def for_each_option(operation: Callable[..., Value], *values: Value) -> Value:
-    if not any(isinstance(value, OneOf) for value in values):
+    if OneOf not in map(type, values):
         return operation(*values)
     choices = [options_of(value) for value in values]
     if prod(map(len, choices)) > MAX_OPTIONS:
@@ -173,11 +179,11 @@ def for_each_option(operation: Callable[..., Value], *values: Value) -> Value:
 
 
 def is_known(value: Value, depth: int = 6) -> bool:
+    if isinstance(value, SCALARS):
+        return True
     if isinstance(value, dict):
         return depth > 0 and REST not in value and all(is_known(item, depth - 1) for item in value.values())
-    if isinstance(value, list | tuple):
-        return depth > 0 and all(is_known(item, depth - 1) for item in value)
-    return isinstance(value, SCALARS)
+    return isinstance(value, list | tuple) and depth > 0 and all(is_known(item, depth - 1) for item in value)
 
 
 def is_opaque(value: Value) -> bool:
@@ -190,7 +196,7 @@ def from_clock(value: Value) -> bool:
         return any(map(from_clock, value.options))
     if isinstance(value, External):
         return value.receiver is not None and value.receiver.from_clock
-    return isinstance(value, Unknown | Made) and value.from_clock
+    return isinstance(value, (Unknown, Made)) and value.from_clock
 
 
 def unknown_from(*values: Value) -> Unknown:
@@ -211,4 +217,7 @@ def leaves(value: Value, depth: int = 8) -> Iterator[Value]:
     elif depth:
         inner = value.options if isinstance(value, OneOf) else value.values() if isinstance(value, dict) else value
         for item in inner:
-            yield from leaves(item, depth - 1)
+            if isinstance(item, _CONTAINERS):
+                yield from leaves(item, depth - 1)
+            else:
+                yield item

@@ -2,37 +2,46 @@
 
 import re
 from dataclasses import dataclass, field
+from functools import lru_cache
 
 from dagyard.core.connections import CONNECTION_ARGUMENT as CONNECTION_ARGUMENT
 from dagyard.facts.source.sources import LIBRARY_PACKAGE
+
+
+class _Names:
+    """A pattern that remembers its answers: each call meets each pattern, and the same few names keep coming."""
+
+    def __init__(self, pattern: str) -> None:
+        self.fullmatch = lru_cache(maxsize=4096)(re.compile(pattern).fullmatch)
+
 
 INTERVAL_NAMES = ("data_interval_start", "data_interval_end")
 
 _SDK = r"(providers\.common\.compat\.)?sdk"
 TEAM_DAG = f"{LIBRARY_PACKAGE}dags.team_dag"
 WAIT_FOR = f"{LIBRARY_PACKAGE}checkpoints.wait_for"
-DAG_CLASS = re.compile(rf"airflow(\.models(\.dag)?|\.{_SDK}(\.definitions\.dag)?)?\.DAG")
-DAG_DECORATOR = re.compile(rf"airflow\.(decorators|models\.dag|{_SDK}(\.definitions\.(dag|decorators))?)\.dag")
-TASK_DECORATOR = re.compile(
+DAG_CLASS = _Names(rf"airflow(\.models(\.dag)?|\.{_SDK}(\.definitions\.dag)?)?\.DAG")
+DAG_DECORATOR = _Names(rf"airflow\.(decorators|models\.dag|{_SDK}(\.definitions\.(dag|decorators))?)\.dag")
+TASK_DECORATOR = _Names(
     rf"airflow\.(decorators|{_SDK}(\.definitions\.decorators)?|.*DAG\(\))\.task(\.(?P<flavour>\w+))?"
 )
-GROUP_DECORATOR = re.compile(rf"airflow\.(decorators|{_SDK})(\.\w+)*\.task_group")
-GROUP_CLASS = re.compile(r"airflow(\.\w+)+\.TaskGroup")
-CURRENT_CONTEXT = re.compile(r"airflow(\.\w+)+\.get_current_context")
-CONNECTION_CLASS = re.compile(r"airflow(\.\w+)+\.Connection")
-CONNECTION_LOOKUP = re.compile(
+GROUP_DECORATOR = _Names(rf"airflow\.(decorators|{_SDK})(\.\w+)*\.task_group")
+GROUP_CLASS = _Names(r"airflow(\.\w+)+\.TaskGroup")
+CURRENT_CONTEXT = _Names(r"airflow(\.\w+)+\.get_current_context")
+CONNECTION_CLASS = _Names(r"airflow(\.\w+)+\.Connection")
+CONNECTION_LOOKUP = _Names(
     r"airflow.*(Hook(\(\))?\.a?get_(connections?|hook)|Connection\.((async_)?get|get_connection_from_secrets))"
 )
-VARIABLE_READ = re.compile(r"airflow(\.\w+)+\.Variable\.(get|setdefault)")
-ENVIRONMENT_READ = re.compile(r"os\.(getenv|environ\.get)")
+VARIABLE_READ = _Names(r"airflow(\.\w+)+\.Variable\.(get|setdefault)")
+ENVIRONMENT_READ = _Names(r"os\.(getenv|environ\.get)")
 
-CLOCK = re.compile(
+CLOCK = _Names(
     r"datetime\.(datetime\.(now|utcnow|today)|date\.today)|pendulum\.(DateTime\.)?(now|today|yesterday|tomorrow)"
     r"|time\.(time|time_ns|localtime|gmtime)|arrow\.(now|utcnow)|pandas\.Timestamp\.(now|today)"
     r"|airflow(\.\w+)+\.(utcnow|days_ago)"
 )
-CHANCE = re.compile(r"random\.\w+|secrets\.\w+|uuid\.uuid[14]|os\.urandom")
-NETWORK = re.compile(
+CHANCE = _Names(r"random\.\w+|secrets\.\w+|uuid\.uuid[14]|os\.urandom")
+NETWORK = _Names(
     r"(requests|httpx)\.(get|post|put|patch|delete|head|request)|urllib\.request\.url(open|retrieve)"
     r"|socket\.(create_connection|gethostbyname)"
 )
@@ -41,7 +50,7 @@ BULK_RESULT = re.compile(
     r"(\(\)\.(to_(dict|json|csv|records)|values\.tolist))?$"
 )
 
-LEAVES_NO_TRACE = re.compile(
+LEAVES_NO_TRACE = _Names(
     r"airflow(\.\w+)*\.([A-Z]\w*|dag|task(\.\w+)?|task_group|chain\w*|cross_downstream|days_ago|send_\w+|literal)"
     r"|airflow.*\.(partial|expand|expand_kwargs|set_upstream|set_downstream|as_setup|as_teardown|Variable\.get)"
     r"|(datetime|json|math|re|itertools|typing|dataclasses|textwrap|os\.path|kubernetes\.client)\..*"
