@@ -48,6 +48,7 @@ def missing_name(facts: Facts) -> Iterator[Problem]:
     """Code that runs inside a task uses a name that the repository's module does not have.
 
     Loading does not notice. The task fails at night, often because somebody else removed the function.
+    A name may be absent where the code tests for it with `hasattr`, or catches the error and carries on.
 
     Bad:
         def load():
