@@ -214,3 +214,14 @@ def test_naming_a_module_or_sql_checks_the_dags_that_need_it(repo):
 
 def test_an_empty_dag_folder_is_not_a_pass(repo):
     repo.run("check").expect(3, "nothing was checked")
+
+
+def test_a_stored_subject_that_holds_a_whole_command_still_matches(repo):
+    command = "PGPASSWORD=made-up-Pw9 /opt/load.sh"
+    entry = {"path": "dags/finance_a.py", "rule": "missing-template", "subject": command}
+    repo.write(dag("finance_a", f"BashOperator(task_id='work', bash_command={command!r})"))
+    repo.write({"dagyard-baseline.json": json.dumps({"format": 1, "accepted": [entry]})})
+    repo.run("check", "--update-baseline").expect(0, "1 accepted")
+    assert "Pw9" not in (repo.root / "dagyard-baseline.json").read_text()
+    repo.write({"dagyard-baseline.json": None}).configure(waivers=[entry | {"reason": "For a test."}])
+    repo.run("check").expect(0)

@@ -67,7 +67,7 @@ def test_a_handler_that_does_not_save_the_task_hides_no_missing_name(report, nam
 def test_a_command_that_is_taken_for_a_template_is_not_repeated(report):
     (finding,) = report.of("dags/finance_command.py", rule="missing-template")
     assert "'.../opt/load.sh'" in finding["message"]
-    assert "made-up-Pw9" not in finding["message"]
+    assert "made-up-Pw9" not in str(report)
 
 
 def test_one_file_that_fails_does_not_vouch_for_every_missing_dag(report):

@@ -3,6 +3,7 @@
 import itertools
 import textwrap
 
+import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
@@ -107,3 +108,22 @@ def test_expressions(expression, secret):
 @given(programs, st.sampled_from(["", "k", "a", "b", "1", "abcde"]))
 def test_control_flow(program, secret):
     assert_every_real_id_is_reported(f"name, flag = 'z', False\n{program}\ncall(conn_id=name)", secret)
+
+
+@pytest.mark.parametrize("change", ["client.name = 'b'", "Client.name = 'b'", "switch()"])
+def test_a_call_is_followed_again_once_what_it_reads_has_changed(monkeypatch, change):
+    monkeypatch.setattr("dagyard.facts.source.tracer._STEPS_BEFORE_REUSE", 0)
+    body = f"""
+suffix = ''
+class Client:
+    name = 'a'
+    def send(self):
+        call(conn_id=self.name + suffix)
+def switch():
+    nonlocal suffix
+    suffix = 'c'
+client = Client()
+client.send()
+{change}
+client.send()"""
+    assert_every_real_id_is_reported(body, "")

@@ -11,6 +11,7 @@ from dagyard.checking.findings import Finding
 from dagyard.errors import WrongUsage
 from dagyard.repository.atomic import write_atomically
 from dagyard.rules import RULES
+from dagyard.rules.templates import migrated_subject
 
 BASELINE_FILE = "dagyard-baseline.json"
 _FORMAT = 1
@@ -75,7 +76,7 @@ def read_baseline(root: Path) -> Baseline | None:
         raise WrongUsage(f"{BASELINE_FILE} has format {document.format}, from a newer Dagyard. Upgrade this one.")
     accepted: Counter[Identity] = Counter()
     for entry in document.accepted:
-        accepted[entry.path, entry.rule, entry.subject] += entry.count
+        accepted[entry.path, entry.rule, migrated_subject(entry.rule, entry.subject)] += entry.count
     return Baseline(accepted, document.static)
 
 

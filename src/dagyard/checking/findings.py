@@ -14,6 +14,7 @@ from dagyard.repository.typed_yaml import Place
 from dagyard.rules import RULES
 from dagyard.rules.rule import Problem, Rule
 from dagyard.rules.suppressions import suppressions_in
+from dagyard.rules.templates import migrated_subject
 
 
 @dataclass(frozen=True, order=True)
@@ -99,6 +100,6 @@ def _is_waived(finding: Finding, settings: Settings) -> bool:
     return any(
         waiver.rule == finding.rule
         and fnmatchcase(finding.path, waiver.path)
-        and waiver.subject in (None, finding.subject)
+        and (waiver.subject is None or migrated_subject(waiver.rule, waiver.subject) == finding.subject)
         for waiver in settings.waivers
     )

@@ -35,6 +35,8 @@ class Work:
     to_read: list[str]
     to_load: list[str]
     to_lint: list[File]
+    to_skim: set[str]
+    """Those of `to_read` that Airflow does not parse."""
 
 
 def work_out(work: Work, tree: Tree, settings: Settings, airflow_major: int, loader: Loader | None) -> Fresh:
@@ -44,7 +46,7 @@ def work_out(work: Work, tree: Tree, settings: Settings, airflow_major: int, loa
     jobs: list[Job] = []
     for key in (*work.to_load, *work.to_read):
         syntax = sources.syntax(key)
-        readings[key] = reading = read_source(key, tree.owner_of(key), sources, airflow_major)
+        readings[key] = reading = read_source(key, tree.owner_of(key), sources, airflow_major, skim=key in work.to_skim)
         if syntax is None:
             reading.facts.failure = Failure("it is not valid Python")
         if loader and len(readings) <= len(work.to_load):

@@ -86,8 +86,8 @@ class Gatherer:
             write_checkout_view(tree)
         wanted = fingerprint(settings.parse, settings.lint, version, tree.generated)
         old = self._stored if self._stored and self._stored.fingerprint == wanted else read_cache(cache_file, wanted)
-        must_load = {key: not self._static and not any(reasons) for key, reasons in skipped.items()}
-        new, files = self._updated(old, must_load, python_files, tree, settings, major(version))
+        is_parsed = {key: not any(reasons) for key, reasons in skipped.items()}
+        new, files = self._updated(old, is_parsed, python_files, tree, settings, major(version))
         if self._once and self._loader:
             self._loader.dismiss()
 
@@ -128,7 +128,7 @@ class Gatherer:
     def _updated(
         self,
         old: Stored,
-        must_load: dict[str, bool],
+        is_parsed: dict[str, bool],
         python_files: list[File],
         tree: Tree,
         settings: Settings,
@@ -136,10 +136,11 @@ class Gatherer:
     ) -> tuple[Stored, dict[str, FileFacts]]:
         """The next cache, and the facts of every file in the DAG folder, those that cannot be cached included."""
         answers, new = Answers(tree), Stored(old.fingerprint, old.airflow)
+        must_load = {key: parsed and not self._static for key, parsed in is_parsed.items()}
         new.files = {
             key: facts
             for key, facts in old.files.items()
-            if facts.loaded == must_load.get(key) and answers.still_hold(facts)
+            if facts.loaded == must_load.get(key) and facts.skimmed != is_parsed[key] and answers.still_hold(facts)
         }
         new.modules = {name: old.modules[name] for name in map(_module_name, python_files) if name in old.modules}
         to_load = [key for key, loads in must_load.items() if loads and key not in new.files]
@@ -151,7 +152,8 @@ class Gatherer:
         loader = self.loader(settings.parse) if to_load else None
         from dagyard.facts.fresh import Work, work_out
 
-        fresh = work_out(Work(to_read, to_load, to_lint), tree, settings, airflow_major, loader)
+        to_skim = {key for key in to_read if not is_parsed[key]}
+        fresh = work_out(Work(to_read, to_load, to_lint, to_skim), tree, settings, airflow_major, loader)
         new.files |= {key: facts for key, facts in fresh.files.items() if key not in fresh.uncacheable}
         new.modules.update(zip(map(_module_name, to_lint), fresh.modules, strict=True))
         new.airflow = fresh.airflow or new.airflow

@@ -40,7 +40,7 @@ def leftover_ids(state: BucketState, facts: Facts) -> dict[str, str]:
     return {
         dag.id: key
         for key in keys
-        for dag in read_source(key, facts.tree.owner_of(key), sources, facts.airflow_major).facts.dags
+        for dag in read_source(key, facts.tree.owner_of(key), sources, facts.airflow_major, skim=True).facts.dags
         if dag.exact_id
     }
 

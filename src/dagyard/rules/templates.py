@@ -31,13 +31,22 @@ def missing_template(facts: Facts) -> Iterator[Problem]:
         for template in dag.templates:
             if not template.facts and not _is_refused(facts, dag, template):
                 name = template.name if len(template.name) < 200 else f"...{template.name[-100:]}"
-                # A whole command that ends in a script's name is taken for one, with any password that it holds.
-                shown = re.sub(r"(?s).*\s", "...", name) if template.field == "bash_command" else name
+                name = without_command(name)
                 message = (
-                    f"Task '{template.task.id}' needs the template '{shown}', which does not exist. "
+                    f"Task '{template.task.id}' needs the template '{name}', which does not exist. "
                     f"{_cure(facts, dag, template)}"
                 )
                 yield Problem(Site(dag.file.key, template.task.line), message, name)
+
+
+def without_command(name: str) -> str:
+    """Airflow takes a whole command that ends in a script's name for a template, with any password that it holds."""
+    return re.sub(r"(?s).*\s", "...", name) if name.endswith((".sh", ".bash")) else name
+
+
+def migrated_subject(rule_name: str, stored: str) -> str:
+    """Baselines and waivers may hold the whole command."""
+    return without_command(stored) if rule_name == missing_template.name else stored
 
 
 def _is_refused(facts: Facts, dag: Dag, template: TaskTemplate) -> bool:

@@ -52,8 +52,12 @@ class Interpreter(Statements):
         self.import_roots = list(IMPORT_ROOTS)
         self.modules: dict[str, Module] = {}
         self.called: set[ast.AST] = set()
-        self._stack: list[tuple[object, ...]] = []
+        self._stack: list[tuple[Function, list[object]]] = []
         self._tested_for: set[tuple[str, str]] = set()
+
+    @property
+    def is_constructing(self) -> bool:
+        return any(getattr(each.node, "name", "") in ("__init__", "__post_init__") for each, _ in self._stack)
 
     @abstractmethod
     def call_external(self, callee: External, args: list[Value], kwargs: Keywords) -> Value: ...
@@ -268,7 +272,7 @@ class Interpreter(Statements):
     def call_function(self, function: Function, args: list[Value], kwargs: Keywords) -> Value:
         node = function.node
         # One wrapper that runs a different function each time is not a recursion.
-        frame = (function, *filter(None, map(_code_of, (*args, *kwargs.values()))))
+        frame = function, list(filter(None, map(_code_of, (*args, *kwargs.values()))))
         if self._stack.count(frame) > 1:
             return UNKNOWN
         if len(self._stack) > MAX_CALL_DEPTH:

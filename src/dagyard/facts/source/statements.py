@@ -100,7 +100,7 @@ class Statements(Expressions):
             index = self.evaluate(target.slice, scope)
             for container in options_of(self.evaluate(target.value, scope)):
                 if isinstance(container, dict):
-                    self.store(container, pure.key_of(index), value)
+                    self.store_item(container, pure.key_of(index), value)
                 elif isinstance(container, list) and isinstance(index, int) and 0 <= index < len(container):
                     container[index] = either([container[index], value]) if self.in_doubt else value
                 elif isinstance(container, list):
@@ -120,7 +120,11 @@ class Statements(Expressions):
         elif not isinstance(owner, Function):
             self.changed_outside_state()
 
-    def store(self, entries: dict[Value, Value], key: Value, value: Value) -> None:
+    def store(self, names: dict[Value, Value], name: Value, value: Value) -> None:
+        """Sets an attribute or a global, which later calls may read."""
+        self.store_item(names, name, value)
+
+    def store_item(self, entries: dict[Value, Value], key: Value, value: Value) -> None:
         entries[key] = either([entries[key], value]) if self.in_doubt and key in entries else value
 
     def _bind(self, name: str, value: Value, scope: Scope) -> None:

@@ -53,6 +53,10 @@ def fixed_part(value: Value) -> tuple[str, bool]:
     return (text[: computed.start()], False) if computed else (text, exact)
 
 
+def _texts_in(value: Value) -> set[str]:
+    return {each for each in leaves(value) if isinstance(each, str)}
+
+
 class Tracer(Interpreter):
     def __init__(self, key: str, sources: Sources) -> None:
         super().__init__(key, sources)
@@ -117,6 +121,12 @@ class Tracer(Interpreter):
             self.note_connection(name.removeprefix("AIRFLOW_CONN_").lower() or UNKNOWN, "an environment variable")
         self.note("settings_read", name)
         return either([UNKNOWN, *args[1:2]])
+
+    def store(self, names: dict[Value, Value], name: Value, value: Value) -> None:
+        # A call that was followed before may now reach another connection.
+        if self._results and _texts_in(value) - _texts_in(names.get(name)) and not self.is_constructing:
+            self._results.clear()
+        super().store(names, name, value)
 
     def call_function(self, function: Function, args: list[Value], kwargs: Keywords) -> Value:
         """In a large program, a task's call that was followed before with the same values is not followed again."""
