@@ -156,3 +156,13 @@ def test_an_overlay_on_an_empty_environment_brings_what_its_dags_need(teams):
 def test_an_overlay_needs_a_known_base_and_a_test_environment(main):
     main.run("deploy", "production", "--base", "main").expect(2, "production does not take")
     main.run("deploy", "files", "--base", "origin/nowhere").expect(2, "GIT_DEPTH")
+
+
+def test_a_lost_file_of_one_overlay_is_named_and_does_not_end_another(main):
+    propose(main, "one", dag("finance_one"))
+    (main.bucket / "dags/finance_one.py").unlink()
+    ran = propose(main, "two", dag("finance_two"))
+    main.run("deploy", "files").expect(0)
+    assert "dags/finance_two.py" in main.deployed()
+    ran.expect(0, "Left out 'dags/finance_one.py'")
+    main.run("status", "files").expect(1, "dags/finance_one.py was deleted in the bucket")

@@ -1,3 +1,5 @@
+import shutil
+
 from tests.release.test_deploy import in_bucket, wanted
 from tests.support.repo import dag
 
@@ -72,3 +74,12 @@ def test_shared_code_is_not_rolled_back_from_under_a_dag(deployed):
     deployed.run("deploy", "files").expect(0)
     deployed.run("rollback", "files", "--team", "shared").expect(1, "dags/risk_c.py")
     assert deployed.deployed() == wanted(deployed)
+
+
+def test_a_held_release_that_cannot_be_made_whole_is_not_green(deployed):
+    deployed.write({"data/finance/a.sql": "SELECT 2"}).run("deploy", "files").expect(0)
+    deployed.run("rollback", "files", "--team", "finance").expect(0)
+    (deployed.bucket / "data/finance/a.sql").unlink()
+    shutil.rmtree(deployed.bucket / "dagyard/kept")
+    for command in ("plan", "deploy"):
+        deployed.run(command, "files").expect(1, "'data/finance/a.sql' is no longer in the bucket")

@@ -8,57 +8,44 @@ from msgspec.structs import replace
 from dagyard.core.generated import digest_of, generated_key
 from dagyard.core.ownership import SHARED
 from dagyard.environment.bucket import ABSENT, in_parallel
-from dagyard.release.changes import Change, OwnerPlan
+from dagyard.release.changes import Change, OwnerPlan, with_lost_set_aside
+from dagyard.release.generated import SettingsSource, has_library
 from dagyard.release.lock import DeployLock
 from dagyard.release.manifest import KEPT, OVERWRITTEN, Manifest, Unfinished
 from dagyard.release.state import BucketState, now
-from dagyard.repository.generated import LIBRARY_KEY
 from dagyard.repository.tree import Tree
-
-Generate = Callable[[Manifest], bytes]
-"""Gives the library's settings for one owner."""
 
 
 class Writer:
-    def __init__(self, state: BucketState, lock: DeployLock, generate: Generate, tree: Tree | None = None) -> None:
-        self._generate = generate
+    def __init__(self, state: BucketState, lock: DeployLock, source: SettingsSource, tree: Tree | None = None) -> None:
+        self._source = source
         self._state = state
         self._lock = lock
         self._files = {file.digest: file for file in tree.files.values()} if tree else {}
         self._copies = f"{OVERWRITTEN}{now():%Y%m%dT%H%M%S.%fZ}/"
 
-    def unavailable(self, plan: OwnerPlan) -> list[Change]:
-        """Changes whose content is neither in the checkout nor kept in the bucket."""
-        return [
-            each
-            for each in plan.changes
-            if each.digest and each.digest not in self._files and KEPT + each.digest not in self._state.objects
-        ]
+    def can_finish(self, plan: OwnerPlan) -> bool:
+        return not with_lost_set_aside(plan, self._state, self._files).lost
 
     def save(self, manifests: list[Manifest]) -> None:
         self._each(self._state.save, manifests)
 
     def apply(self, plans: list[OwnerPlan]) -> None:
-        left_out = {plan.owner: self.unavailable(plan) for plan in plans}
-        changes = [change for plan in plans for change in plan.changes if change not in left_out[plan.owner]]
+        changes = [change for plan in plans for change in plan.changes]
         self._announce(plans, {change.key: change.digest for change in changes})
         self._keep_copies(changes)
-        deletions = [change for change in changes if change.action == "delete"]
+        deletions = {change.key for change in changes if change.action == "delete"}
         uploads = [change for change in changes if change.action != "delete"]
-        in_the_way = _in_the_way(deletions, uploads)
+        in_the_way = _in_the_way(deletions, {change.key for change in uploads})
         dag_files = {key for plan in plans for manifest in (plan.before, plan.after) for key in manifest.dags}
-        self._each(self._delete, in_the_way)
+        self._each(self._remove, sorted(in_the_way))
         self._each(self._upload, [change for change in uploads if change.key not in dag_files])
         self._each(self._write_settings, self._owners_with_settings(plans))
         self._each(self._upload, [change for change in uploads if change.key in dag_files])
-        for are_dag_files in (True, False):
-            self._each(
-                self._delete,
-                [each for each in deletions if (each.key in dag_files) == are_dag_files and each not in in_the_way],
-            )
-        self.save(
-            [replace(self._state.manifest(plan.owner), unfinished=None) for plan in plans if not left_out[plan.owner]]
-        )
+        self._each(self._remove, sorted((deletions - in_the_way) & dag_files))
+        self._each(self._remove, sorted(deletions - in_the_way - dag_files))
+        finished = [plan.owner for plan in plans if not plan.left_unfinished]
+        self.save([replace(self._state.manifest(owner), unfinished=None) for owner in finished])
         for plan in plans:
             plan.notes += [
                 f"Kept the bucket's {each.key} as {self._copies}{each.key}." for each in plan.changes if each.is_foreign
@@ -75,21 +62,18 @@ class Writer:
     def _announce(self, plans: list[OwnerPlan], planned: dict[str, str | None]) -> None:
         """Saves the new manifests first, so that whatever arrives is known to be its owner's."""
         manifests = dict(self._state.manifests)
-        for plan in plans:
-            unfinished = None
-            if plan.changes:
-                earlier = {
-                    each.key: [str(self._state.digest(each.key))]
-                    for each in plan.changes
-                    if each.action != "add" and not each.is_foreign
-                }
-                # A file that was changed by hand stays listed, so that a rerun still knows to deal with it.
-                earlier |= {each.key: [] for each in plan.changes if each.is_foreign and each.action == "delete"}
-                work = plan.before.unfinished.work if plan.before.unfinished and self.unavailable(plan) else plan.work
-                unfinished = Unfinished(work, earlier)
-            manifests[plan.owner] = replace(plan.after, unfinished=unfinished)
+        manifests |= {plan.owner: replace(plan.after, unfinished=self._unfinished(plan)) for plan in plans}
         self._gather_commits(manifests)
         self.save([self._with_proofs_ended(manifest, planned) for manifest in manifests.values()])
+
+    def _unfinished(self, plan: OwnerPlan) -> Unfinished | None:
+        if not plan.changes and not plan.left_unfinished:
+            return None
+        changes = [each for each in (*plan.changes, *plan.lost) if each.action != "add"]
+        earlier = {each.key: [str(self._state.digest(each.key))] for each in changes if not each.is_foreign}
+        # A file that was changed by hand stays listed, so that a rerun still knows to deal with it.
+        earlier |= {each.key: [] for each in changes if each.is_foreign and each.action == "delete"}
+        return Unfinished(plan.left_unfinished or plan.work, earlier)
 
     def _gather_commits(self, manifests: dict[str, Manifest]) -> None:
         """A manifest whose only news is the commit stays as it is, and `shared`'s records that commit."""
@@ -155,15 +139,12 @@ class Writer:
 
     def _write_settings(self, owner: str) -> None:
         state, key, manifest = self._state, generated_key(owner), self._state.manifest(owner)
-        if LIBRARY_KEY in state.manifest(SHARED).files and manifest.files:
-            content = self._generate(manifest)
+        if has_library(state) and manifest.files:
+            content = self._source.content(state, manifest)
             if state.digest(key) != (digest := digest_of(content)):
                 state.objects[key] = state.bucket.write(key, content, digest, state.generation(key))
         elif key in state.objects and SHARED not in state.unreadable:
             self._remove(key)
-
-    def _delete(self, change: Change) -> None:
-        self._remove(change.key)
 
     def _remove(self, key: str) -> None:
         self._state.bucket.delete(key, self._state.generation(key))
@@ -178,11 +159,10 @@ class Writer:
             )
 
 
-def _in_the_way(deletions: list[Change], uploads: list[Change]) -> list[Change]:
+def _in_the_way(deletions: set[str], uploads: set[str]) -> set[str]:
     """A file and a folder of one name break Composer's sync, so there the deletion goes first."""
-    files = {change.key for change in uploads}
-    folders = {folder for key in files for folder in _folders_of(key)} if deletions else set()
-    return [change for change in deletions if change.key in folders or not files.isdisjoint(_folders_of(change.key))]
+    folders = {folder for key in uploads for folder in _folders_of(key)} if deletions else set()
+    return {key for key in deletions if key in folders or not uploads.isdisjoint(_folders_of(key))}
 
 
 def _folders_of(key: str) -> list[str]:

@@ -10,10 +10,10 @@ from dagyard.environment.runs import dags_running
 from dagyard.errors import CouldNotFindOut, Refused
 from dagyard.installed import major, require_airflow
 from dagyard.release import guards
-from dagyard.release.apply import Generate, Writer
-from dagyard.release.changes import OwnerPlan
+from dagyard.release.apply import Writer
+from dagyard.release.changes import OwnerPlan, with_lost_set_aside
 from dagyard.release.confirm import Expectation
-from dagyard.release.generated import generated_content
+from dagyard.release.generated import SettingsSource
 from dagyard.release.lock import DeployLock
 from dagyard.release.members import sync_members
 from dagyard.release.plan import Plan, make_plan
@@ -69,7 +69,8 @@ def deploy(
         if airflow:
             _prepare_roles(airflow, plan, settings, progress)
             _warn_of_active_runs(airflow, plan.going, progress)
-        writer = Writer(plan.state, lock, _generator(settings, environment), verdict.facts.tree)
+        source = SettingsSource(settings, environment.name, replaces_stored=revision.brings_settings)
+        writer = Writer(plan.state, lock, source, verdict.facts.tree)
         if changes := sum(len(each.changes) for each in plan.going):
             progress(f"Writing {count(changes, 'change')} to {environment.bucket.name}")
         writer.apply(plan.going)
@@ -87,27 +88,14 @@ def rollback(
             raise CouldNotFindOut(state.unreadable[owner])
         if (plan := plan_restore(state, owner)) is None:
             raise Refused(f"{owner} has no earlier release in {environment.name}. Revert the commit and deploy that.")
-        writer, outcome = Writer(state, lock, _generator(settings, environment)), Outcome([plan], state)
-        needs = {need for dag in plan.after.dags.values() for need in dag.needs}
-        lost = [change.key for change in writer.unavailable(plan)] + sorted(
-            needs - plan.after.files.keys() - state.objects.keys()
-        )
-        if lost:
-            plan.refusals.append(
-                f"The earlier {listing(lost)} is no longer in the bucket. Revert the commit and deploy that."
-            )
-        deleted = {change.key for change in plan.changes if change.action == "delete"}
-        others = (each for each in state.manifests.values() if each.owner != owner)
-        if dependants := [
-            key for each in others for key, dag in each.dags.items() if not deleted.isdisjoint(dag.needs)
-        ]:
-            plan.refusals.append(
-                f"{listing(dependants)} would lose a file that they need. Roll those teams back first."
-            )
+        plan = with_lost_set_aside(plan, state)
+        outcome = Outcome([plan], state)
+        plan.refusals += [*guards.cannot_be_restored(plan, state), *guards.still_needed(plan, state)]
         plan.refusals += () if overwrite else guards.foreign_files(plan)
         if plan.refusals:
             return outcome
         airflow = _connect(environment, stack)
+        writer = Writer(state, lock, SettingsSource(settings, environment.name, replaces_stored=False))
         writer.apply([plan])
         if airflow:
             _verify(airflow, environment, settings, writer, outcome, progress)
@@ -116,10 +104,6 @@ def rollback(
 
 def _lists_members(settings: Settings, plan: OwnerPlan) -> bool:
     return plan.owner in settings.teams and bool(settings.teams[plan.owner].members)
-
-
-def _generator(settings: Settings, environment: Environment) -> Generate:
-    return lambda each: generated_content(settings, environment.name, each.owner, each.files, each.dags)
 
 
 def _connect(environment: Environment, stack: ExitStack) -> Airflow | None:
@@ -190,4 +174,4 @@ def _verify(
 def _restores(outcome: Outcome, plans: list[OwnerPlan], writer: Writer) -> list[OwnerPlan]:
     failed = [each for each in (outcome.verification or Verification()).expectations if each.outcome == "failed"]
     restores = restores_after_failure(outcome.state, failed, {plan.owner for plan in plans if plan.work == "release"})
-    return [plan for plan in restores if not writer.unavailable(plan)]
+    return [plan for plan in restores if writer.can_finish(plan)]

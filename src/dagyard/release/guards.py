@@ -3,7 +3,6 @@
 from collections.abc import Iterator
 from pathlib import Path
 
-from dagyard.checking.verdict import Verdict
 from dagyard.core.ownership import SHARED
 from dagyard.environment.airflow import Environment
 from dagyard.facts.model import Facts
@@ -16,8 +15,8 @@ _MANY_DAG_FILES = 5
 _LARGE_SHARE = 0.25
 
 
-def check_errors(owner: str, verdict: Verdict) -> Iterator[str]:
-    if errors := sum(finding.owner == owner for finding in verdict.errors):
+def check_errors(errors: int) -> Iterator[str]:
+    if errors:
         yield f"The check found {count(errors, 'error')} in its files."
 
 
@@ -50,6 +49,20 @@ def large_deletions(plan: OwnerPlan, facts: Facts) -> Iterator[str]:
         yield f"Team {plan.owner} is no longer in dagyard.yaml, so its {len(deleted)} files would be deleted. {cure}"
     elif len(dag_files) > max(_MANY_DAG_FILES, _LARGE_SHARE * len(plan.before.dags)):
         yield f"{len(dag_files)} of {len(plan.before.dags)} DAG files would be deleted: {listing(dag_files)}. {cure}"
+
+
+def cannot_be_restored(plan: OwnerPlan, state: BucketState) -> Iterator[str]:
+    needs = {need for dag in plan.after.dags.values() for need in dag.needs}
+    absent = sorted(need for need in needs if need not in plan.after.files and need not in state.objects)
+    if lost := [*(change.key for change in plan.lost), *absent]:
+        yield f"The earlier {listing(lost)} is no longer in the bucket. Revert the commit and deploy that."
+
+
+def still_needed(plan: OwnerPlan, state: BucketState) -> Iterator[str]:
+    deleted = {change.key for change in plan.changes if change.action == "delete"}
+    others = (each for each in state.manifests.values() if each.owner != plan.owner)
+    if dependants := [key for each in others for key, dag in each.dags.items() if not deleted.isdisjoint(dag.needs)]:
+        yield f"{listing(dependants)} would lose a file that they need. Roll those teams back first."
 
 
 def out_of_order(root: Path, deployed: str | None, commit: str) -> Iterator[str]:

@@ -1,6 +1,8 @@
 """Reasons not to deploy one owner that come from another. One hold can cause the next, so they are settled together."""
 
+from collections import defaultdict
 from collections.abc import Iterator
+from functools import cached_property
 
 from dagyard.checking.verdict import Verdict
 from dagyard.core.ownership import SHARED
@@ -94,15 +96,26 @@ class Holds:
 
     def _dependants(self, plan: OwnerPlan) -> dict[str, set[str]]:
         """Other owners' DAG files that the plan can affect, each with all that it needs here or in the bucket."""
-        found = {}
-        for key in sorted(self._facts.needs.keys() | self._deployed.keys()):
-            needs = self._facts.needs.get(key, set()).union(self._deployed[key].needs if key in self._deployed else ())
-            file = self._facts.tree.files.get(key)
+        tree, found = self._facts.tree, {}
+        for key in sorted({key for changed in plan.changed_keys for key in self._needed_by.get(changed, ())}):
+            if tree.owner_of(key) == plan.owner:
+                continue
+            needs, file = self._needs_of(key), tree.files.get(key)
             # A new file reaches only a DAG that is already there as it is here, by shadowing what that imports.
-            reaching = plan.changed_keys if file and file.digest == self._state.digest(key) else plan.replaced_keys
-            if self._facts.tree.owner_of(key) != plan.owner and not reaching.isdisjoint(needs):
+            if (file and file.digest == self._state.digest(key)) or not plan.replaced_keys.isdisjoint(needs):
                 found[key] = needs
         return found
+
+    def _needs_of(self, key: str) -> set[str]:
+        return self._facts.needs.get(key, set()).union(self._deployed[key].needs if key in self._deployed else ())
+
+    @cached_property
+    def _needed_by(self) -> dict[str, list[str]]:
+        dag_files = defaultdict(list)
+        for key in self._facts.needs.keys() | self._deployed.keys():
+            for need in self._needs_of(key):
+                dag_files[need].append(key)
+        return dag_files
 
     def _stays_in_other_version(self, key: str) -> bool:
         if key not in self._deployed or self._brings_checkout(self._facts.tree.owner_of(key)):

@@ -1,5 +1,6 @@
 """Decides, for each owner, what a deploy would change, or why it must not."""
 
+from collections import Counter
 from dataclasses import dataclass
 from functools import cache
 
@@ -10,12 +11,13 @@ from dagyard.core.ownership import SHARED
 from dagyard.environment.airflow import Environment
 from dagyard.errors import Refused
 from dagyard.release import guards
-from dagyard.release.changes import OwnerPlan, plan_owner
+from dagyard.release.changes import OwnerPlan, plan_owner, with_lost_set_aside
 from dagyard.release.duplicates import leftover_ids
 from dagyard.release.holds import Holds
 from dagyard.release.request import DeployRequest, Revision
 from dagyard.release.state import BucketState
 from dagyard.release.wanted import Wanted
+from dagyard.words import listing
 
 
 @dataclass
@@ -47,6 +49,8 @@ def make_plan(verdict: Verdict, environment: Environment, request: DeployRequest
     touched = set(map(facts.tree.owner_of, changed | overlay_keys))
     out_of_order = cache(lambda deployed: list(guards.out_of_order(facts.tree.root, deployed, str(revision.commit))))
     earlier_stage = environment.earlier_stage and cache(lambda: _read_earlier_stage(environment, verdict))
+    errors = Counter(finding.owner for finding in verdict.errors)
+    at_hand = {file.digest for file in facts.tree.files.values()}
     plans = []
     for owner in _owners(request, verdict, state):
         before = state.manifest(owner)
@@ -65,10 +69,10 @@ def make_plan(verdict: Verdict, environment: Environment, request: DeployRequest
         others_files = {
             key for key in before.claimed if key in facts.tree.files and facts.tree.files[key].owner != owner
         }
-        plan = plan_owner(state, after, work, others_files)
+        plan = with_lost_set_aside(plan_owner(state, after, work, others_files), state, at_hand)
         # A merge request is not held up by what is already wrong in a team that it leaves alone.
         if not revision.overlay or owner in touched:
-            plan.refusals += guards.check_errors(owner, verdict)
+            plan.refusals += guards.check_errors(errors[owner])
         _judge(plan, verdict, state, request)
         if environment.settings.production and revision.commit:
             plan.refusals += out_of_order(state.manifest(SHARED).unchanged_at.get(owner)) or out_of_order(before.commit)
@@ -104,6 +108,13 @@ def _judge(plan: OwnerPlan, verdict: Verdict, state: BucketState, request: Deplo
             plan.refusals.append(f"This content failed to load here and was rolled back. {cure}")
         else:
             plan.notes.append(f"This content was rolled back, and is not deployed. {cure}")
+    if plan.lost and plan.work == "rollback":
+        plan.refusals += guards.cannot_be_restored(plan, state)
+    elif plan.lost:
+        plan.notes.append(
+            f"Left out {listing(change.key for change in plan.lost)}: neither the bucket nor this checkout has "
+            "the version that belongs there. Deploy the branch that has it."
+        )
     if not request.overwrite:
         plan.refusals += guards.foreign_files(plan)
     if not request.allow_deletes:

@@ -30,6 +30,10 @@ class Revision:
     overlay: str | None = None
     changed_paths: frozenset[str] = frozenset()
 
+    @property
+    def brings_settings(self) -> bool:
+        return not self.overlay or SETTINGS_FILE in self.changed_paths
+
     def changed_keys(self, tree: Tree) -> set[str]:
         """Deleted files included."""
         changed = self.changed_paths

@@ -2,14 +2,12 @@
 
 from dataclasses import dataclass
 
-from dagyard.core.generated import TeamSettings, generated_key
-from dagyard.core.ownership import SHARED
 from dagyard.environment.airflow import Environment
 from dagyard.environment.bucket import in_parallel
 from dagyard.errors import CouldNotFindOut, Refused
 from dagyard.release.changes import OwnerPlan, plan_owner
+from dagyard.release.generated import has_library, stored_settings
 from dagyard.release.state import BucketState
-from dagyard.repository.generated import LIBRARY_KEY
 from dagyard.repository.settings import Settings
 
 
@@ -31,15 +29,6 @@ class Status:
 def read_status(environment: Environment, settings: Settings) -> Status:
     state = BucketState.read(environment, settings.department)
     owners = [plan_owner(state, manifest, "status") for manifest in state.manifests.values()]
-    has_library = LIBRARY_KEY in state.manifest(SHARED).files
-    expected = [plan.owner for plan in owners if has_library and plan.before.files]
-    sound = in_parallel(lambda owner: _has_settings(state, owner), expected, state.bucket.parallel_requests)
-    return Status(state, owners, [owner for owner, is_sound in zip(expected, sound, strict=True) if not is_sound])
-
-
-def _has_settings(state: BucketState, owner: str) -> bool:
-    key = generated_key(owner)
-    try:
-        return key in state.objects and TeamSettings.decode(state.content(key)).team == owner
-    except (ValueError, TypeError):
-        return False
+    expected = [plan.owner for plan in owners if plan.before.files] if has_library(state) else []
+    stored = in_parallel(lambda owner: stored_settings(state, owner), expected, state.bucket.parallel_requests)
+    return Status(state, owners, [owner for owner, found in zip(expected, stored, strict=True) if not found])
