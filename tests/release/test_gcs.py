@@ -133,3 +133,13 @@ def test_the_proxy_of_the_environment_is_used(cloud, gcs, monkeypatch):
         cloud.run("deploy", "cloud").expect(0)
     assert gcs.contents() == wanted(cloud)
     assert sum("/upload/" in url for url in asked) >= len(wanted(cloud))
+
+
+def test_files_directly_in_a_data_folder_cost_no_request_each(cloud, gcs):
+    gcs.put("data/shared/written_by_tasks/out.csv", "x")
+    cloud.write({f"data/shared/{n}.txt": str(n) for n in range(30)}).run("deploy", "cloud").expect(0)
+    gcs.requests.clear()
+    cloud.write({"data/shared/7.txt": "new", "data/shared/8.txt": None}).run("deploy", "cloud").expect(0, "2 changes")
+    listings = [path for _, path in gcs.requests if "prefix=data%2Fshared" in path]
+    assert len(listings) == 1 and "delimiter" in listings[0]
+    assert gcs.contents() == wanted(cloud) | {"data/shared/written_by_tasks/out.csv": b"x"}

@@ -83,3 +83,10 @@ def test_a_held_release_that_cannot_be_made_whole_is_not_green(deployed):
     shutil.rmtree(deployed.bucket / "dagyard/kept")
     for command in ("plan", "deploy"):
         deployed.run(command, "files").expect(1, "'data/finance/a.sql' is no longer in the bucket")
+
+
+def test_shared_keeps_a_file_that_a_team_with_a_damaged_manifest_may_need(deployed):
+    deployed.write({"resources/shared/more.py": "X = 1\n"}).run("deploy", "files").expect(0)
+    (deployed.bucket / "dagyard/manifests/finance.json").write_text("{")
+    deployed.run("rollback", "files", "--team", "shared").expect(1, "Whether finance needs a deleted file is unknown")
+    assert "dags/resources/shared/more.py" in deployed.deployed()

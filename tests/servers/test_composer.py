@@ -244,7 +244,7 @@ def test_doctor_names_each_difference(live, environment):
     live.write(dag("finance_d", query("SELECT 1", more="pool='absent'")))
     live.write(
         {
-            "requirements.txt": "\ufeffapache-airflow-providers-http==1.0.0\r\n"
+            "requirements.txt": "\ufeffapache-airflow-providers-http==1.0.0 \\\r\n    --hash=sha256:0a\r\n"
             "apache-airflow-providers-oracle\r\npolars  # new\r\n"
         }
     )

@@ -43,7 +43,8 @@ class Bucket(Protocol):
     name: str
     parallel_requests: int
 
-    def list(self, prefix: str) -> dict[str, Stored]: ...
+    def list(self, prefix: str, shallow: bool = False) -> dict[str, Stored]:
+        """`shallow` leaves out what is in the folders below."""
 
     def read(self, key: str, generation: int) -> bytes: ...
 

@@ -47,7 +47,7 @@ class FolderBucket:
         self.name = str(root)
         self._is_swept = False
 
-    def list(self, prefix: str) -> dict[str, Stored]:
+    def list(self, prefix: str, shallow: bool = False) -> dict[str, Stored]:
         found: dict[str, Stored] = {}
         if not prefix.endswith("/"):
             with suppress(FileNotFoundError):
@@ -57,6 +57,8 @@ class FolderBucket:
                 with suppress(FileNotFoundError):
                     path = f"{folder}/{name}"
                     found[path[len(self.name) + 1 :]] = _StoredFile(path)
+            if shallow:
+                break
         return found
 
     def read(self, key: str, generation: int) -> bytes:

@@ -61,9 +61,16 @@ class GcsBucket:
         _tune(self._client._http, self._client.api_endpoint)
         self._bucket = self._client.bucket(name)
 
-    def list(self, prefix: str) -> dict[str, Stored]:
+    def list(self, prefix: str, shallow: bool = False) -> dict[str, Stored]:
         with self._asking():
-            blobs = self._client.list_blobs(self._bucket, prefix=prefix, fields=_FIELDS, page_size=1000, retry=_RETRY)
+            blobs = self._client.list_blobs(
+                self._bucket,
+                prefix=prefix,
+                delimiter="/" if shallow else None,
+                fields=_FIELDS,
+                page_size=1000,
+                retry=_RETRY,
+            )
             # The console and gcsfuse make empty objects that stand for folders.
             return {blob.name: _stored(blob) for blob in blobs if not blob.name.endswith("/")}
 

@@ -73,7 +73,8 @@ def _version(airflow: Airflow, _: Facts) -> Remarks:
 def _requirements(facts: Facts) -> Iterator[Requirement]:
     path = facts.tree.root / "requirements.txt"
     for number, line in enumerate(path.read_text("utf-8-sig", "replace").splitlines() if path.exists() else (), 1):
-        if (text := re.sub(r"(^|\s)#.*", "", line).strip()) and not text.startswith("-"):
+        # Comments, pip's options such as `--hash`, and the backslash that leads to them.
+        if text := re.sub(r"(^|\s)(#|-|\\$).*", "", line).strip():
             try:
                 yield Requirement(text)
             except InvalidRequirement:

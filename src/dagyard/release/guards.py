@@ -63,6 +63,8 @@ def still_needed(plan: OwnerPlan, state: BucketState) -> Iterator[str]:
     others = (each for each in state.manifests.values() if each.owner != plan.owner)
     if dependants := [key for each in others for key, dag in each.dags.items() if not deleted.isdisjoint(dag.needs)]:
         yield f"{listing(dependants)} would lose a file that they need. Roll those teams back first."
+    if deleted and plan.owner == SHARED:
+        yield from (f"Whether {team} needs a deleted file is unknown. {why}" for team, why in state.unreadable.items())
 
 
 def out_of_order(root: Path, deployed: str | None, commit: str) -> Iterator[str]:

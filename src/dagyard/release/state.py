@@ -1,6 +1,7 @@
 """What a bucket holds, read once and kept current through each write."""
 
-from collections.abc import Iterable, Mapping
+from collections import Counter
+from collections.abc import Collection, Iterable, Mapping
 from contextlib import suppress
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
@@ -14,6 +15,10 @@ from dagyard.release.manifest import FORMAT, KEPT, MANIFESTS, DagFile, Manifest,
 from dagyard.repository.atomic import write_atomically
 
 _COMPOSER_FILES = {"dags/airflow_monitoring.py"}
+_FILES_ASKED_FOR_SINGLY = 3
+
+_Listing = tuple[str, bool]
+"""A prefix, and whether the folders below it are left out."""
 
 
 def now() -> datetime:
@@ -32,25 +37,25 @@ class BucketState:
     """Owners whose manifest cannot be used, with the reason. The others carry on."""
 
     @classmethod
-    def read(cls, environment: Environment, department: str, wanted: Iterable[str] = ()) -> "BucketState":
+    def read(cls, environment: Environment, department: str, wanted: Collection[str] = ()) -> "BucketState":
         bucket = environment.bucket
         state = cls(bucket, department, environment.cache)
-        prefixes = {MANIFESTS, KEPT, "dags/", *map(_listing_prefix, wanted)}
-        state._list(prefixes)
+        listings = {(prefix, False) for prefix in (MANIFESTS, KEPT, "dags/")} | _listings(wanted)
+        state._list(listings)
         in_parallel(
             state._read_manifest, [key for key in state.objects if key.startswith(MANIFESTS)], bucket.parallel_requests
         )
         manifests = state.manifests.values()
         earlier = (key for manifest in manifests for release in manifest.history for key in release.files)
-        state._list(
-            {*map(_listing_prefix, (*earlier, *(key for each in manifests for key in each.claimed)))} - prefixes
-        )
+        claimed = (key for each in manifests for key in each.claimed)
+        state._list(_listings({*wanted, *earlier, *claimed}) - listings)
         state.manifests = dict(sorted(state.manifests.items()))
         return state
 
-    def _list(self, prefixes: set[str]) -> None:
-        for listing in in_parallel(self.bucket.list, sorted(prefixes), self.bucket.parallel_requests):
-            self.objects |= listing
+    def _list(self, listings: set[_Listing]) -> None:
+        bucket = self.bucket
+        for found in in_parallel(lambda each: bucket.list(*each), sorted(listings), bucket.parallel_requests):
+            self.objects |= found
 
     def _read_manifest(self, key: str) -> None:
         owner, content = key.removeprefix(MANIFESTS).removesuffix(".json"), self._cached_content(key)
@@ -106,6 +111,16 @@ class BucketState:
         return sorted(
             key for key in self.objects if key.startswith("dags/") and key not in claimed and "/__pycache__/" not in key
         )
+
+
+def _listings(keys: Iterable[str]) -> set[_Listing]:
+    """Many files directly in an owner's data folder are listed together, so that none costs a request of its own."""
+    folder_of = {prefix: f"{prefix.rpartition('/')[0]}/" for prefix in set(map(_listing_prefix, keys))}
+    loose = Counter(folder for prefix, folder in folder_of.items() if prefix != folder)
+    return {
+        (folder, True) if prefix != folder and loose[folder] > _FILES_ASKED_FOR_SINGLY else (prefix, False)
+        for prefix, folder in folder_of.items()
+    }
 
 
 def _listing_prefix(key: str) -> str:
