@@ -18,10 +18,12 @@ def main() -> None:
     parser.add_argument("--runs", type=int, default=5)
     parser.add_argument("--only", choices=_PARTS, nargs="+", default=_PARTS)
     parser.add_argument("--no-sync-peers", action="store_true", help="leave out gcloud and rclone")
+    parser.add_argument("--backend", choices=("memory", "filesystem"), default="memory", help="fake-gcs-server's")
     options = parser.parse_args()
     print(f"{options.dags} DAGs, Airflow {require_airflow()}, {os.cpu_count()} cores, median of {options.runs}")
     with tempfile.TemporaryDirectory() as scratch:
-        bench, with_peers = Bench(Path(scratch), options.dags, options.runs), not options.no_sync_peers
+        bench = Bench(Path(scratch), options.dags, options.runs, backend=options.backend)
+        with_peers = not options.no_sync_peers
         parts = {
             "check": lambda: checks.time_checks(bench),
             "deploy": lambda: deploys.time_deploys(bench, 0, with_peers=with_peers),

@@ -21,11 +21,11 @@ def time_deploys(bench: Bench, latency: float, *, with_peers: bool) -> None:
     with ExitStack() as stack:
         uploads = {}
         for name, uploader in {"dagyard": _dagyard, **peers}.items():
-            url = stack.enter_context(_empty_bucket()).direct_url
+            url = stack.enter_context(_empty_bucket(bench)).direct_url
             uploads[name] = uploader(bench, stack.enter_context(delayed(url, latency)) if latency else url)
         first = bench.medians({name: Trial(upload) for name, upload in uploads.items()}, runs=1)
         later = bench.medians({name: Trial(upload, edit(bench.sql)) for name, upload in uploads.items()})
-    heading(f"Deploy, {latency * 1000:g} ms added to each request")
+    heading(f"Deploy, {bench.backend} backend, {latency * 1000:g} ms added to each request")
     for work, seconds in (("first upload (one run)", first), ("one SQL file changed", later)):
         for name in peers:
             row(f"{work}, beside {name}", seconds["dagyard"], seconds[name], 3 if name == "gcloud" else None)
@@ -36,7 +36,7 @@ def time_deploys(bench: Bench, latency: float, *, with_peers: bool) -> None:
 def count_requests(bench: Bench) -> None:
     """Also times the commands that only read the bucket."""
     heading("On a filled bucket")
-    with _empty_bucket() as gcs:
+    with _empty_bucket(bench) as gcs:
         _dagyard(bench, gcs.direct_url)()
         for command in ("plan", "status"):
             row(f"`{command}`", bench.median(_dagyard(bench, gcs.direct_url, command)))
@@ -47,9 +47,11 @@ def count_requests(bench: Bench) -> None:
 
 
 @contextmanager
-def _empty_bucket() -> Iterator[Any]:
-    # The server's memory backend searches all its objects for each upload, and would be what is timed.
-    with tempfile.TemporaryDirectory(dir=_IN_MEMORY if _IN_MEMORY.is_dir() else None) as folder, FakeGcs(folder) as gcs:
+def _empty_bucket(bench: Bench) -> Iterator[Any]:
+    with (
+        tempfile.TemporaryDirectory(dir=_IN_MEMORY if _IN_MEMORY.is_dir() else None) as folder,
+        FakeGcs(folder if bench.backend == "filesystem" else None) as gcs,
+    ):
         gcs.client.create_bucket(_BUCKET)
         yield gcs
 

@@ -25,7 +25,10 @@ class Trial(NamedTuple):
 
 
 class Bench:
-    def __init__(self, scratch: Path, dags: int, runs: int, *, on_library: bool = False) -> None:
+    def __init__(
+        self, scratch: Path, dags: int, runs: int, *, on_library: bool = False, backend: str = "memory"
+    ) -> None:
+        self.backend = backend
         self.scratch, self.root, self.runs = scratch, scratch / "department", runs
         write_department(self.root, dags, on_library=on_library)
         self.plain_dag, self.bigquery_dag = (next(self.root.glob(f"dags/*_report_{number}.py")) for number in (0, 1))

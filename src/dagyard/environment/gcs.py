@@ -36,8 +36,9 @@ class _StoredObject:
     updated: datetime
 
 
-def _stored(blob: Any) -> Stored:
-    return _StoredObject(base64.b64decode(blob.md5_hash or "").hex(), blob.generation, blob.updated)
+def _stored(resource: dict[str, str]) -> Stored:
+    digest = base64.b64decode(resource.get("md5Hash", "")).hex()
+    return _StoredObject(digest, int(resource["generation"]), datetime.fromisoformat(resource["updated"]))
 
 
 def _tune(session: Session, endpoint: str) -> None:
@@ -71,8 +72,10 @@ class GcsBucket:
                 page_size=1000,
                 retry=_RETRY,
             )
+            # Making a `Blob` of each entry would take longer than the listing.
+            blobs.item_to_value = lambda _, resource: resource
             # The console and gcsfuse make empty objects that stand for folders.
-            return {blob.name: _stored(blob) for blob in blobs if not blob.name.endswith("/")}
+            return {each["name"]: _stored(each) for each in blobs if not each["name"].endswith("/")}
 
     def read(self, key: str, generation: int) -> bytes:
         with self._asking(key):
@@ -113,7 +116,7 @@ class GcsBucket:
     def _create(self, key: str, request: Callable[[], Any], digest: Callable[[], str]) -> Stored:
         try:
             with self._asking(key):
-                return _stored(request())
+                return _stored(request()._properties)
         except ChangedMeanwhile:
             # A repeated request fails its own precondition when the first one did get through.
             stored = self.list(key).get(key)
