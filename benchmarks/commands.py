@@ -31,6 +31,7 @@ def time_confirmation(bench: Bench) -> None:
     deploy = bench.dagyard("deploy", "local")
     row("`deploy`: make its database, upload, confirm every DAG, sync permissions", bench.median(deploy, runs=1))
     row("`deploy`, one DAG changed", bench.median(deploy, edit(bench.plain_dag), runs=1))
+    row("`deploy`, one SQL file changed", bench.median(deploy, edit(bench.sql), runs=1))
     row("`gate`, for that DAG", bench.median(bench.dagyard("gate", "local", "--base", "main", status=1), runs=1))
 
 

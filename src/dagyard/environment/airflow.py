@@ -8,7 +8,7 @@ from typing import Protocol
 
 from dagyard.environment.bucket import Bucket
 from dagyard.environment.commands import CommandResult
-from dagyard.environment.rest import AirflowApi
+from dagyard.environment.rest import AirflowApi, ServedDag
 from dagyard.repository.settings import EnvironmentSettings
 
 Permission = tuple[str, str]
@@ -39,6 +39,9 @@ class Airflow(Protocol):
 
     def parsing(self) -> AbstractContextManager[None]:
         """While this is open, Airflow reads the bucket."""
+
+    def parse_first(self, dags: list[ServedDag]) -> None:
+        """Asks for these DAGs' files to be parsed ahead of the rest, where that helps."""
 
     def patience(self, dag_files: int) -> float:
         """How many seconds to wait for that many files to be parsed."""

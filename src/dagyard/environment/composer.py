@@ -20,7 +20,7 @@ from dagyard.environment.command_roles import CommandRoles
 from dagyard.environment.commands import CommandResult
 from dagyard.environment.gcs import GcsBucket
 from dagyard.environment.google_errors import explained
-from dagyard.environment.rest import AirflowApi
+from dagyard.environment.rest import AirflowApi, ServedDag
 from dagyard.errors import CouldNotFindOut
 from dagyard.installed import major
 
@@ -103,6 +103,9 @@ class _ComposerAirflow:
 
     def parsing(self) -> AbstractContextManager[None]:
         return nullcontext()
+
+    def parse_first(self, dags: list[ServedDag]) -> None:
+        """Here it does not help: the parser would read a file before the upload has reached it."""
 
     def patience(self, dag_files: int) -> float:
         return self.sync_seconds + _PARSE_SECONDS

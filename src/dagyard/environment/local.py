@@ -13,15 +13,17 @@ from dagyard.environment.airflow import Permission, Roles
 from dagyard.environment.command_roles import revoking_commands
 from dagyard.environment.commands import CommandResult
 from dagyard.environment.local_home import ADMIN, LocalHome
-from dagyard.environment.rest import AirflowApi
+from dagyard.environment.rest import AirflowApi, ServedDag
 from dagyard.environment.rest_roles import RestRoles
 from dagyard.errors import CouldNotFindOut, Refused
 from dagyard.installed import major
 
 _START_SECONDS = 300
 _TOKEN_SECONDS = "86400"
-_LIST_SELDOM = {"AIRFLOW__SCHEDULER__DAG_DIR_LIST_INTERVAL": "300", "AIRFLOW__DAG_PROCESSOR__REFRESH_INTERVAL": "300"}
-"""Listing thousands of files every other second would leave no time to parse them."""
+_MOST_HURRIED = 200
+_LIST_SELDOM = {"AIRFLOW__SCHEDULER__DAG_DIR_LIST_INTERVAL": "10", "AIRFLOW__DAG_PROCESSOR__REFRESH_INTERVAL": "10"}
+"""Listing thousands of files every other second would leave no time to parse them. Only the second listing makes
+Airflow 3 put new files first."""
 
 
 class LocalAirflow:
@@ -63,6 +65,11 @@ class LocalAirflow:
             log = stack.enter_context((self.home.folder / "scheduler.log").open("wb"))
             stack.enter_context(self.home.running(("scheduler", "--skip-serve-logs"), log, extra))
             yield
+
+    def parse_first(self, dags: list[ServedDag]) -> None:
+        """A parser that has just started takes the files in any order."""
+        for dag in dags if len(dags) <= _MOST_HURRIED else ():
+            self.api.request("PUT", f"{self.api.root}/parseDagFile/{dag.file_token}", absent=(201, 404, 409))
 
     def patience(self, dag_files: int) -> float:
         return 90 + 4 * dag_files

@@ -74,7 +74,7 @@ class Confirmation:
     def wait(self, expectations: list[Expectation], removed: set[str], timeout: float) -> None:
         started = now()
         answered = reported = time.monotonic()
-        deadline = answered + timeout
+        deadline, is_first_look = answered + timeout, True
         while True:
             try:
                 served = self._look(expectations)
@@ -90,6 +90,9 @@ class Confirmation:
                 return
             if time.monotonic() > deadline:
                 break
+            if is_first_look:
+                is_first_look, by_file = False, {dag.key: dag for dag in served.values()}
+                self._airflow.parse_first([by_file[each.key] for each in waiting if each.key in by_file])
             if time.monotonic() - reported > _PROGRESS_SECONDS:
                 reported = time.monotonic()
                 self._progress(f"Airflow has {len(expectations) - len(waiting)} of {len(expectations)} files")
