@@ -22,6 +22,12 @@ def time_commands(bench: Bench) -> None:
     bench.dagyard("check")()
     row("`check --static`, no cache", bench.median(bench.dagyard("check", "--static", "--no-cache")))
     row("`map`", bench.median(bench.dagyard("map", "--output", bench.scratch / "map.html")))
+    deploy = bench.dagyard("deploy", "folder")
+    row("first `deploy` to a folder (one run)", bench.median(deploy, runs=1))
+    row("`deploy` to a folder, one SQL file changed", bench.median(deploy, edit(bench.sql)))
+    for command in ("plan", "status"):
+        row(f"`{command}` on a folder", bench.median(bench.dagyard(command, "folder")))
+    bench.commit()
     edit(bench.plain_dag)()
     row("`impact`, one DAG changed", bench.median(bench.dagyard("impact", "--base", "main")))
 

@@ -1,6 +1,7 @@
 """A scratch department, and the timing of whole processes in it."""
 
 import itertools
+import os
 import statistics
 import subprocess
 import sys
@@ -60,6 +61,8 @@ class Bench:
         for _ in range(runs or self.runs):
             for name, trial in trials.items():
                 trial.before()
+                # Or this trial's first write would wait for what the one before left to the disk.
+                os.sync()
                 started = time.perf_counter()
                 trial.work()
                 seconds[name].append(time.perf_counter() - started)
