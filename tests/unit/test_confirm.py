@@ -14,7 +14,7 @@ from dagyard.release.state import now
 KEY, NEW = "dags/finance_a.py", "new source"
 
 
-def outcome(*moments, evidence="source"):
+def outcome(*moments, evidence="source", parse_first=list):
     """Each moment is what Airflow shows to one poll: whether it has just parsed, its source, and any error."""
     upcoming, api = iter(moments), SimpleNamespace(parsed=now() - timedelta(hours=1))
 
@@ -28,7 +28,7 @@ def outcome(*moments, evidence="source"):
     api.import_failures = lambda: {KEY: ImportFailure(KEY, now() + api.error, "ValueError: no")} if api.error else {}
     dag = DagFile(digest_of(NEW.encode()), [KEY], {"finance_a": None})
     expectation = Expectation("finance", KEY, dag, NEW, evidence, now(), now() + timedelta(minutes=5))
-    airflow = SimpleNamespace(api=api, sync_seconds=300, poll_seconds=0.001)
+    airflow = SimpleNamespace(api=api, sync_seconds=300, poll_seconds=0.001, parse_first=parse_first)
     Confirmation(airflow, SimpleNamespace(content=lambda key: NEW.encode()), print).wait([expectation], set(), 0.5)
     return expectation.outcome
 
@@ -52,3 +52,9 @@ EARLY, LATE = timedelta(seconds=1), timedelta(minutes=6)
 @pytest.mark.parametrize("evidence", ["source", "digest"])
 def test_proof(moments, expected, evidence):
     assert outcome(*moments, evidence=evidence) == expected
+
+
+def test_a_file_that_is_waited_for_is_asked_for_once():
+    asked = []
+    outcome((False, "old", None), parse_first=asked.extend)
+    assert [dag.key for dag in asked] == [KEY]
