@@ -16,6 +16,7 @@ from dagyard.repository.checkout import Checkout
 from dagyard.repository.git import changed_paths, merge_base
 from dagyard.repository.layout import Layout
 from dagyard.repository.settings_file import SETTINGS_FILE, require_owner
+from dagyard.repository.tree import folders_of
 
 
 @dataclass(frozen=True)
@@ -53,7 +54,7 @@ class Scope:
         self._department = facts.settings.ownership()
         self._teams = selection.teams
         deployed = [*(file.path for file in tree.files.values()), *tree.refused] if selection.paths else []
-        known = {each for path in deployed for each in _with_folders(path)}
+        known = {*deployed, *(folder for path in deployed for folder in folders_of(path))}
         self._paths = {_relative(path, known, facts) for path in selection.paths} or {""}
         self.keys = {key for key, file in tree.files.items() if self._is_chosen(file.path, file.owner)}
         if self._teams or "" not in self._paths:
@@ -75,7 +76,7 @@ class Scope:
         return self._department.owner_of(finding.upstream) in self._teams_in_scope
 
     def _is_chosen(self, path: str, owner: str) -> bool:
-        is_named = "" in self._paths or not self._paths.isdisjoint(_with_folders(path))
+        is_named = "" in self._paths or path in self._paths or not self._paths.isdisjoint(folders_of(path))
         return is_named and (not self._teams or owner in self._teams)
 
     def _would_be_chosen(self, key: str) -> bool:
@@ -98,12 +99,6 @@ def _missed_files(facts: Facts) -> Iterator[tuple[str, str]]:
             if not template.facts:
                 for key in candidate_keys(template.name, search_folders(dag.file.key, dag.facts)):
                     yield dag.file.key, key
-
-
-def _with_folders(path: str) -> Iterator[str]:
-    while path:
-        yield path
-        path = path.rpartition("/")[0]
 
 
 def _relative(path: Path, known: set[str], facts: Facts) -> str:

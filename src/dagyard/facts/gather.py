@@ -76,7 +76,7 @@ class Gatherer:
             self.loader(settings.parse)
         tree = self._tree = checkout.scan(self._tree)
         ignore = IgnoreRules(tree, settings.ignore_syntax or default_syntax(major(version)))
-        python_files = [file for key, file in tree.files.items() if key.endswith(".py") and not key.startswith("data/")]
+        python_files = [file for file in tree.files.values() if file.is_code]
         in_dag_folder = [file for file in python_files if tree.layout.in_dag_folder(file.key)]
         skipped = {
             file.key: (ignore.hidden_by(file.key), _missing_word(file, major(version))) for file in in_dag_folder

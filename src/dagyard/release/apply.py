@@ -13,7 +13,7 @@ from dagyard.release.generated import SettingsSource, has_library
 from dagyard.release.lock import DeployLock
 from dagyard.release.manifest import KEPT, OVERWRITTEN, Manifest, Unfinished
 from dagyard.release.state import BucketState, now
-from dagyard.repository.tree import Tree
+from dagyard.repository.tree import Tree, folders_of
 
 
 class Writer:
@@ -161,9 +161,5 @@ class Writer:
 
 def _in_the_way(deletions: set[str], uploads: set[str]) -> set[str]:
     """A file and a folder of one name break Composer's sync, so there the deletion goes first."""
-    folders = {folder for key in uploads for folder in _folders_of(key)} if deletions else set()
-    return {key for key in deletions if key in folders or not uploads.isdisjoint(_folders_of(key))}
-
-
-def _folders_of(key: str) -> list[str]:
-    return [key.rsplit("/", cut)[0] for cut in range(1, key.count("/") + 1)]
+    folders = {folder for key in uploads for folder in folders_of(key)} if deletions else set()
+    return {key for key in deletions if key in folders or not uploads.isdisjoint(folders_of(key))}

@@ -105,8 +105,8 @@ class Confirmation:
                     each.outcome = "absent"
 
     def _look(self, expectations: list[Expectation]) -> dict[str, ServedDag]:
-        # Errors are read last: a parse that fails between the two requests then still shows.
         asked = time.monotonic()
+        # Errors are read last: a parse that fails between the two requests then still shows.
         served = self._airflow.api.active_dags()
         failures = self._airflow.api.import_failures()
         self._listing_seconds = min(time.monotonic() - asked, _LISTING_SECONDS_PER_DAG * len(served))

@@ -30,7 +30,10 @@ class Checkout:
 
     def scan(self, earlier: Tree | None = None) -> Tree:
         """Files that have not changed since the `earlier` scan are not read again."""
-        tree = scan(self.root, Layout(self.settings), earlier.files if earlier else {})
+        tree = self._walk(earlier)
         if LIBRARY_KEY in tree.files:
             tree.generated = generated_for_check(self.settings)
         return tree
+
+    def _walk(self, earlier: Tree | None) -> Tree:
+        return scan(self.root, Layout(self.settings), earlier.files if earlier else {})

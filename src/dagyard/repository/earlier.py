@@ -10,7 +10,6 @@ from pathlib import Path
 from dagyard.errors import CouldNotFindOut
 from dagyard.interrupts import uninterrupted
 from dagyard.repository.checkout import Checkout
-from dagyard.repository.generated import LIBRARY_KEY, generated_for_check
 from dagyard.repository.git import LINK_MODE, SUBMODULE_MODE, changed_paths, run_git
 from dagyard.repository.layout import IGNORE_FILE
 from dagyard.repository.settings import Settings
@@ -24,12 +23,10 @@ _PATHS_PER_COMMAND = 500
 class _Earlier(Checkout):
     borrowed: dict[str, File]
 
-    def scan(self, *_: object) -> Tree:
+    def _walk(self, earlier: Tree | None) -> Tree:
         """Always afresh: any previous scan was of another folder."""
-        tree = super().scan()
+        tree = super()._walk(None)
         tree.files = dict(sorted((self.borrowed | tree.files).items()))
-        if LIBRARY_KEY in self.borrowed:
-            tree.generated = generated_for_check(self.settings)
         return tree
 
 

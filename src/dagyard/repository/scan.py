@@ -139,14 +139,13 @@ class _Scan:
 def _take_in(file: File) -> str | None:
     """Reads the file if it is to be held, or says why it cannot be deployed."""
     key = file.key
-    is_code = key.endswith(".py") and not key.startswith("data/")
     if key.startswith(GENERATED):
         return "is in the folder that a deploy fills with the library's settings. Move it."
     if len(key.encode()) > MAX_KEY_BYTES:
         return f"has a path of over {MAX_KEY_BYTES:,} bytes, which a bucket cannot hold. Shorten it."
-    if is_code and file.size > MAX_PYTHON_BYTES:
+    if file.is_code and file.size > MAX_PYTHON_BYTES:
         return f"is over {MAX_PYTHON_BYTES // 1_000_000} MB of Python. Move the data into data/."
-    if file.size > _HELD_BYTES and not is_code:
+    if file.size > _HELD_BYTES and not file.is_code:
         too_long = f"is over {_HELD_BYTES // 1000} kB. Hide whole folders rather than single files."
         return too_long if _is_ignore_file(key) else None
     with open(file.location, "rb", buffering=0) as stream:

@@ -4,6 +4,7 @@ import hashlib
 import posixpath
 import unicodedata
 from collections import defaultdict
+from collections.abc import Iterator
 from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
@@ -21,6 +22,12 @@ def digest_of_file(path: Path | str) -> str:
 
 def is_clutter(path: str) -> bool:
     return any(map(CLUTTER.fullmatch, path.split("/")))
+
+
+def folders_of(path: str) -> Iterator[str]:
+    """The folders that a path or a key is in, from the innermost out."""
+    while path := path.rpartition("/")[0]:
+        yield path
 
 
 def first_line_not_utf8(content: bytes) -> int | None:
@@ -56,6 +63,10 @@ class File:
     def owner(self) -> str:
         """What is named after nobody is the architecture team's."""
         return self.team or SHARED
+
+    @property
+    def is_code(self) -> bool:
+        return self.key.endswith(".py") and not self.key.startswith("data/")
 
     @property
     def stem(self) -> str:
@@ -100,9 +111,6 @@ class Tree:
     @cached_property
     def refused_keys(self) -> set[str]:
         return {key for key, _ in self.refused.values()}
-
-    def digests(self) -> dict[str, str]:
-        return {key: file.digest for key, file in self.files.items()}
 
     def path_of(self, key: str) -> str:
         return self.files[key].path if key in self.files else self.layout.path_of(key)
